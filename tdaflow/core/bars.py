@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Self
+from itertools import accumulate, count, pairwise
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Bools, Floats, Ints, plain
+from tdaflow.core.jit import Bools, Floats, Ints, loop, plain, real
+
+_NO_BARS = np.empty((0, 2))
+_PLAIN = frozenset([np.ndarray])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,19 +40,22 @@ class Bars:
     @classmethod
     def from_counts(cls, points: ArrayLike, counts: ArrayLike) -> Self:
         """A block with ``counts[i]`` bars in diagram ``i``, or -1 where it is missing."""
-        counts = np.ravel(np.asarray(counts, np.int64))
+        counts = np.asarray(counts, np.int64).ravel()
         offsets = offsets_of(np.maximum(counts, 0))
         return cls(plain(points).reshape(-1, 2), offsets, counts < 0, np.zeros(len(counts), bool))
 
     @classmethod
     def from_list(cls, diagrams: Iterable[ArrayLike | None]) -> Self:
-        """Check and pack users' ``(n, 2)`` arrays, with ``None`` for a missing diagram."""
-        arrays = [_as_diagram(diagram, index) for index, diagram in enumerate(diagrams)]
-        points = np.concatenate([np.empty((0, 2)), *(a for a in arrays if a is not None)])
-        bars = cls.from_counts(points, [-1 if a is None else len(a) for a in arrays])
-        valid = np.isfinite(bars.births) & (bars.deaths > -np.inf)
-        if not valid.all():
-            row = int(valid.argmin())
+        """Check and copy users' ``(n, 2)`` arrays, with ``None`` for a missing diagram."""
+        arrays: list[Any] = list(diagrams)
+        missing, rooted = np.zeros(len(arrays), bool), np.zeros(len(arrays), bool)
+        try:
+            points, offsets = _joined(arrays)
+        except (TypeError, ValueError):  # Some need converting, or are at fault.
+            missing = np.array([array is None for array in arrays], bool)
+            points, offsets = _joined(list(map(_as_diagram, arrays, count())))
+        bars = cls(points, offsets, missing, rooted)
+        if (row := _first_invalid(points)) >= 0:
             raise InputError(
                 f"Diagram {bars.owners[row]} has the bar {tuple(points[row].tolist())}. A birth "
                 "must be finite, and a death finite or +inf. Pass None for a missing diagram."
@@ -60,7 +66,7 @@ class Bars:
     def concat(cls, blocks: Sequence["Bars"]) -> "Bars":
         """The diagrams of several blocks, one after another."""
         if len(blocks) <= 1:
-            return blocks[0] if blocks else cls.from_list([])
+            return blocks[0] if blocks else cls.from_counts([], [])
         return cls(
             np.concatenate([block.points for block in blocks]),
             offsets_of(np.concatenate([block.counts for block in blocks])),
@@ -90,7 +96,7 @@ class Bars:
     @property
     def counts(self) -> Ints:
         """The number of bars in each diagram."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def owners(self) -> Ints:
@@ -99,15 +105,26 @@ class Bars:
 
     def to_list(self) -> list[Floats | None]:
         """Each diagram as an ``(n, 2)`` view, or ``None`` where it is missing."""
-        spans = zip(pairwise(self.offsets.tolist()), self.missing.tolist(), strict=True)
-        return [None if missing else self.points[a:b] for (a, b), missing in spans]
+        points = self.points
+        arrays: list[Floats | None] = [points[a:b] for a, b in pairwise(self.offsets.tolist())]
+        for index in self.missing.nonzero()[0].tolist():
+            arrays[index] = None
+        return arrays
+
+    def part(self, start: int, stop: int) -> Self:
+        """The diagrams from ``start`` up to ``stop``, whose points are a view of these."""
+        offsets, run = self.offsets[start : stop + 1], slice(start, stop)
+        points = self.points[offsets[0] : offsets[-1]]
+        return type(self)(points, offsets - offsets[0], self.missing[run], self.rooted[run])
 
     def take(self, indices: ArrayLike) -> Self:
         """The diagrams at these positions."""
         indices = np.asarray(indices, np.int64)
-        counts = self.counts[indices]
+        starts = self.offsets[:-1][indices]
+        counts = self.offsets[1:][indices] - starts
         offsets = offsets_of(counts)
-        rows = np.repeat(self.offsets[:-1][indices] - offsets[:-1], counts) + np.arange(offsets[-1])
+        rows = (starts - offsets[:-1]).repeat(counts)
+        rows += np.arange(len(rows))
         points = self.points.take(rows, axis=0)
         return type(self)(points, offsets, self.missing[indices], self.rooted[indices])
 
@@ -137,32 +154,53 @@ class Bars:
 
 def offsets_of(counts: ArrayLike) -> Ints:
     """Where each of these consecutive runs starts, and where the last one ends."""
-    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+    counts = np.asarray(counts, np.int64).ravel()
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.add.accumulate(counts, out=offsets[1:])
+    return offsets
 
 
 def is_nested(row: object) -> bool:
     """Whether this is a list of diagrams, one for each dimension of homology, not one diagram."""
     try:
-        return isinstance(row, list | tuple) and any(np.ndim(diagram) == 2 for diagram in row)
+        return isinstance(row, (list, tuple)) and any(np.ndim(diagram) == 2 for diagram in row)
     except ValueError:  # Ragged, so neither. Reading it as a diagram will say so.
         return False
 
 
-def _as_diagram(diagram: ArrayLike | None, index: int) -> Floats | None:
+def _joined(arrays: list[Floats]) -> tuple[Floats, Ints]:
+    """The points and offsets of plain, real ``(n, 2)`` arrays. Anything else raises."""
+    if not _PLAIN.issuperset(map(type, arrays)):  # NumPy would overlook a mask.
+        raise TypeError
+    offsets = np.fromiter(accumulate(map(len, arrays), initial=0), np.int64, len(arrays) + 1)
+    points = np.empty((offsets[-1], 2))
+    return np.concatenate(arrays or [_NO_BARS], out=points), offsets
+
+
+def _as_diagram(diagram: ArrayLike | None, index: int) -> Floats:
     if diagram is None:
-        return None
+        return _NO_BARS
     try:
-        array = np.asarray(diagram, np.float64)
+        array = real(diagram)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"Diagram {index} is not an array of (birth, death) rows. "
-            "Pass a list with one (n, 2) array for each diagram."
+            "Pass a list with one (n, 2) array of real numbers for each diagram."
         ) from error
     if array.ndim == 2 and array.shape[1] == 2:
         return array
     if array.size == 0:
-        return np.empty((0, 2))
+        return _NO_BARS
     raise InputError(
         f"Diagram {index} has shape {array.shape}, not (n, 2). Pass a list with one array of "
         "(birth, death) rows for each diagram, even if there is only one."
     )
+
+
+@loop
+def _first_invalid(points: Floats) -> int:
+    """The first row that is no bar, or -1. A NaN fails both comparisons."""
+    for row in range(len(points)):
+        if not (abs(points[row, 0]) < np.inf and points[row, 1] > -np.inf):
+            return row
+    return -1

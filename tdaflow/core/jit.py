@@ -59,4 +59,15 @@ def part(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def plain(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """A writable C-ordered array. Any other layout would compile a second signature."""
-    return np.require(array, dtype, ["C", "A", "W", "E"])
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.carray else array.copy()
+
+
+def real(values: ArrayLike) -> Floats:
+    """A user's numbers as a `plain` array, with NaN where masked. Complex ones are a TypeError."""
+    array = np.asanyarray(values)
+    if array.dtype.kind == "c":
+        raise TypeError("complex numbers")
+    if isinstance(array, np.ma.MaskedArray):
+        array = array.astype(np.float64).filled(np.nan)
+    return plain(array)
