@@ -8,7 +8,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
-HEADER = "| job | tdaflow | compared with | ratio | target |\n|---|---|---|---|---|"
+COLUMNS = ("job", "tdaflow", "compared with", "ratio", "target")
 
 
 def main() -> None:
@@ -20,9 +20,11 @@ def main() -> None:
     group.add_argument("--write", action="store_true", help=f"put the tables in {PAGE.name}")
     options = parser.parse_args()
     for suite in options.suites or [suite for suite in suites if suite != "large_matrix"]:
-        print(f"\n## {suite}\n\n{HEADER}")
-        lines = [HEADER]
-        for row in import_module(f"benchmarks.suites.{suite}").rows(lambda n: options.only in n):
+        module = import_module(f"benchmarks.suites.{suite}")
+        columns = getattr(module, "COLUMNS", COLUMNS)
+        lines = [f"| {' | '.join(columns)} |", "|---" * len(columns) + "|"]
+        print(f"\n## {suite}\n", *lines, sep="\n")
+        for row in module.rows(lambda n: options.only in n):
             lines.append(row.markdown())
             print(lines[-1], flush=True)
         if options.write:

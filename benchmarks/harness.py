@@ -4,12 +4,15 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import dask
 from threadpoolctl import threadpool_limits
+
+from tdaflow.core.memory import release_freed_memory
 
 Job = Callable[[], object]
 
@@ -32,16 +35,39 @@ class Row:
         return f"| {self.job} | {self.ours} | {self.peer} | {ratio}× | {target} |"
 
 
-def seconds(job: Job, patience: float = 0.5) -> float:
-    """The best of up to five warm runs on one thread. The first run only warms up."""
+@contextmanager
+def one_thread() -> Iterator[None]:
     with dask.config.set(scheduler="synchronous"), threadpool_limits(1):
+        yield
+
+
+def clock(job: Job) -> float:
+    """The seconds of one run."""
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def seconds(job: Job, patience: float = 0.5, most: int = 5) -> float:
+    """The best of up to ``most`` warm runs on one thread. The first run only warms up."""
+    with one_thread():
         job()
-        times: list[float] = []
-        while not times or (len(times) < 5 and sum(times) < patience):
-            start = time.perf_counter()
-            job()
-            times.append(time.perf_counter() - start)
+        times = [clock(job)]
+        while len(times) < most and sum(times) < patience:
+            times.append(clock(job))
     return min(times)
+
+
+def measured(job: Job) -> tuple[float, int]:
+    """The seconds of one run, and the most that it added to this process's memory, on Linux."""
+
+    def peak() -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+    release_freed_memory()
+    Path("/proc/self/clear_refs").write_text("5")  # Brings the peak down to the present size.
+    before = peak()
+    return clock(job), peak() - before
 
 
 def compare(

@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import dask
-import gudhi
 import numpy as np
-from gudhi.dtm_rips_complex import DTMRipsComplex
-from gudhi.sklearn.cubical_persistence import CubicalPersistence
 from gudhi.sklearn.rips_persistence import RipsPersistence
 from gudhi.subsampling import choose_n_farthest_points
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tdaflow as tda
 from benchmarks.harness import Row, compare, duration, seconds
+from benchmarks.peers import peer
 
 OVERHEAD = 0.9
 """What gudhi computes for us may cost a tenth more than calling it directly."""
@@ -33,10 +31,9 @@ def rows(wanted: Callable[[str], bool]) -> Iterator[Row]:
         return list(rng.random((count, *shape)))
 
     rips = partial(RipsPersistence, homology_coeff_field=2)
-    cubical = CubicalPersistence([0, 1], homology_coeff_field=2).fit_transform
     handed_over = {
-        "Alpha, 1,000 points in 2-d": (tda.Alpha(), clouds(24, 1000, 2), _alpha),
-        "Cubical, 128 by 128": (tda.Cubical(), clouds(200, 128, 128), cubical),
+        "Alpha, 1,000 points in 2-d": (tda.Alpha(), clouds(24, 1000, 2), peer(tda.Alpha())),
+        "Cubical, 128 by 128": (tda.Cubical(), clouds(200, 128, 128), peer(tda.Cubical())),
         "Rips to H2, 100 points": (
             tda.Rips((0, 1, 2)),
             clouds(48, 100, 3),
@@ -48,14 +45,14 @@ def rows(wanted: Callable[[str], bool]) -> Iterator[Row]:
             rips([0, 1], homology_coeff_field=3).fit_transform,
         ),
     }
-    for label, (filtration, items, peer) in handed_over.items():
-        jobs[label] = partial(_against_gudhi, filtration, items, peer, len(items), OVERHEAD)
+    for label, (filtration, items, theirs) in handed_over.items():
+        jobs[label] = partial(_against_gudhi, filtration, items, theirs, len(items), OVERHEAD)
         jobs[f"{label}, two threads"] = partial(_two_threads, filtration, items)
     jobs["Rips H0 alone, 500 points"] = partial(
         _against_gudhi, tda.Rips(0), clouds(400, 500, 3), rips([0]).fit_transform, 8, 2
     )
     jobs["DtmRips, 100 points"] = partial(
-        _against_gudhi, tda.DtmRips(), clouds(200, 100, 3), _dtm, 4, 2
+        _against_gudhi, tda.DtmRips(), clouds(200, 100, 3), peer(tda.DtmRips()), 4, 2
     )
     jobs["Rips on 100 landmarks of 5,000 points"] = partial(
         _against_gudhi, tda.Rips(landmarks=100), clouds(100, 5000, 3), _landmarks, 8, 2
@@ -68,15 +65,15 @@ def _sublevel(series: np.ndarray, size: int, step: int, name: str) -> Row:
     windows = tda.windows(series, size, step)
     views = sliding_window_view(series, size)[::step]
     ours = (lambda: tda.persistence(windows, tda.Sublevel()).compute(), len(windows))
-    peer = (lambda: CubicalPersistence([0]).fit_transform(views), len(views))
-    return compare(name, ours, {"gudhi": peer}, 3 if step == 1 else 2, "window")
+    theirs = partial(peer(tda.Sublevel()), views), len(views)
+    return compare(name, ours, {"gudhi": theirs}, 3 if step == 1 else 2, "window")
 
 
 def _against_gudhi(
-    filtration: tda.Filtration, items: list, peer: Callable, share: int, target: float, name: str
+    filtration: tda.Filtration, items: list, theirs: Callable, share: int, target: float, name: str
 ) -> Row:
     ours = (lambda: tda.persistence(items, filtration).compute(), len(items))
-    return compare(name, ours, {"gudhi": (lambda: peer(items[:share]), share)}, target)
+    return compare(name, ours, {"gudhi": (lambda: theirs(items[:share]), share)}, target)
 
 
 def _two_threads(filtration: tda.Filtration, items: list, name: str) -> Row:
@@ -86,23 +83,6 @@ def _two_threads(filtration: tda.Filtration, items: list, name: str) -> Row:
 
     one, two = (seconds(partial(job, threads)) / len(items) for threads in (1, 2))
     return Row(name, f"{duration(two)} / item", f"one thread {duration(one)}", one / two, 1.5)
-
-
-def _intervals(tree: gudhi.SimplexTree) -> list[np.ndarray]:
-    tree.compute_persistence(2)
-    return [tree.persistence_intervals_in_dimension(k) for k in (0, 1)]
-
-
-def _alpha(clouds: list[np.ndarray]) -> list:
-    return [_intervals(gudhi.AlphaComplex(points=cloud).create_simplex_tree()) for cloud in clouds]
-
-
-def _dtm(clouds: list[np.ndarray]) -> list:
-    trees = [DTMRipsComplex(points=cloud, k=5).create_simplex_tree(1) for cloud in clouds]
-    for tree in trees:
-        tree.collapse_edges()
-        tree.expansion(2)
-    return [_intervals(tree) for tree in trees]
 
 
 def _landmarks(clouds: list[np.ndarray]) -> list:

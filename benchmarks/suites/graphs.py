@@ -3,24 +3,19 @@
 import subprocess
 import sys
 import tempfile
-import zipfile
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-import gudhi
 import networkx as nx
 import numpy as np
-import ot
 import pyarrow as pa
-import redzed_tda
 from pyarrow import csv
-from scipy import sparse
-from scipy.sparse import csgraph
-from scipy.spatial.distance import pdist, squareform
 
 import tdaflow as tda
 from benchmarks.harness import Row, compare, public_data
+from benchmarks.peers.filtrations import correlation
+from benchmarks.peers.graphs import edge_lists, filtered, heat, jaccard, path_rips, ricci
 from tdaflow.core.memory import format_bytes
 
 PEERS = {
@@ -31,84 +26,12 @@ PEERS = {
 }
 
 
-def edge_lists(path):
-    """Each graph of a TU archive as (vertices, distinct edges), by Arrow and NumPy."""
-    options = csv.ReadOptions(use_threads=False, autogenerate_column_names=True)
-    with zipfile.ZipFile(path) as archive:
-        (sources, targets), (owners,) = (
-            [column.to_numpy() - 1 for column in csv.read_csv(archive.open(name), options).columns]
-            for part in ("_A.txt", "_indicator.txt")
-            for name in archive.namelist()
-            if name.endswith(part)
-        )
-    keys = np.sort((sources << 32 | targets)[sources < targets])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    edges = np.stack([keys >> 32, keys & 0xFFFFFFFF])
-    starts = np.searchsorted(owners, np.arange(owners[-1] + 2))
-    cuts = np.searchsorted(edges[0], starts)
-    return [
-        (starts[i + 1] - starts[i], edges[:, cuts[i] : cuts[i + 1]] - starts[i])
-        for i in range(len(starts) - 1)
-    ]
-
-
-def adjacency(size, edges):
-    matrix = np.zeros((size, size))
-    matrix[*edges] = matrix[*edges[::-1]] = 1
-    return matrix
-
-
-def degree(size, edges):
-    return np.bincount(edges.ravel(), minlength=size).astype(float)
-
-
-def heat(size, edges):
-    spectrum, vectors = np.linalg.eigh(csgraph.laplacian(adjacency(size, edges), normed=True))
-    return vectors**2 @ np.exp(-spectrum)
-
-
-def jaccard(size, edges):
-    matrix = adjacency(size, edges)
-    common = (matrix @ matrix)[*edges]
-    return common / (matrix.sum(axis=0)[edges].sum(axis=0) - common)
-
-
-def ricci(size, edges):
-    matrix = adjacency(size, edges)
-    hops = csgraph.shortest_path(matrix, unweighted=True)
-    masses = (matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1) + np.eye(size)) / 2
-    near = [np.flatnonzero(row) for row in masses]
-    return np.array(
-        [
-            1 - ot.emd2(masses[u, near[u]], masses[v, near[v]], hops[np.ix_(near[u], near[v])])
-            for u, v in edges.T
-        ]
-    )
-
-
-def by_gudhi(graphs, function=degree, extended=False, clique=False):
-    for size, edges in graphs:
-        tree, values = gudhi.SimplexTree(), function(size, edges)
-        if function in (degree, heat):
-            tree.insert_batch(np.arange(size)[None], values)
-            values = np.maximum(values[edges[0]], values[edges[1]])
-        tree.insert_batch(edges, values)
-        if extended:
-            tree.extend_filtration()
-            tree.extended_persistence(2)
-            continue
-        if clique:
-            tree.expansion(2)
-        tree.compute_persistence(2, persistence_dim_max=tree.dimension() < 2)
-        for dimension in (0, 1):
-            tree.persistence_intervals_in_dimension(dimension)
+def by_gudhi(graphs, **options):
+    return [filtered(*graph, **options) for graph in graphs]
 
 
 def paths_by_redzed(graphs):
-    for size, edges in graphs:
-        matrix = sparse.csr_array((np.ones(edges.shape[1]), tuple(edges)), (size, size))
-        hops = np.minimum(csgraph.shortest_path(matrix, directed=False), size)
-        redzed_tda.rips(squareform(hops, checks=False))
+    return [path_rips(*graph) for graph in graphs]
 
 
 def ours(data, spec):
@@ -124,10 +47,10 @@ def filtration_rows(wanted):
         ("degree", "NCI1", by(), by_gudhi, 2, 10),
         ("extended degree", reddit, by(extended=True), extended, 8, 5),
         ("extended degree", "PROTEINS", by(extended=True), extended, 1, 5),
-        ("heat kernel signature", "PROTEINS", by("hks"), partial(by_gudhi, function=heat), 1, 2),
-        ("Jaccard index", "IMDB-BINARY", by("jaccard"), partial(by_gudhi, function=jaccard), 1, 2),
-        ("Ricci curvature", "NCI1", by("ricci"), partial(by_gudhi, function=ricci), 40, 2),
-        ("Ricci curvature", "PROTEINS", by("ricci"), partial(by_gudhi, function=ricci), 20, 2),
+        ("heat kernel signature", "PROTEINS", by("hks"), partial(by_gudhi, on_vertices=heat), 1, 2),
+        ("Jaccard index", "IMDB-BINARY", by("jaccard"), partial(by_gudhi, on_edges=jaccard), 1, 2),
+        ("Ricci curvature", "NCI1", by("ricci"), partial(by_gudhi, on_edges=ricci), 40, 2),
+        ("Ricci curvature", "PROTEINS", by("ricci"), partial(by_gudhi, on_edges=ricci), 20, 2),
         ("clique complex", "PROTEINS", by(clique=True), filled, 1, 2),
         ("clique complex", reddit, by(clique=True), filled, 4, 2),
         ("shortest-path Rips", "NCI1", tda.GraphRips(), paths_by_redzed, 4, 2),
@@ -185,12 +108,9 @@ def correlation_rows(wanted):
         series = np.random.default_rng(0).normal(size=(5000, 30))
         windows = tda.windows(series, 100, 2, channels="channel")
 
-        def peer():
-            for start in range(0, 2000, 2):
-                apart = pdist(series[start : start + 100].T, "correlation")
-                redzed_tda.rips(np.sqrt(2 * apart))
-
-        mine = ours(windows, tda.CorrelationNetwork()), len(windows)
+        spec = tda.CorrelationNetwork()
+        peer = partial(correlation(spec), [series[i : i + 100] for i in range(0, 2000, 2)])
+        mine = ours(windows, spec), len(windows)
         yield compare(job, mine, {"SciPy and redzed-tda": (peer, 1000)}, unit="window")
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 import tdaflow as tda
 from benchmarks.harness import Row, compare, duration, seconds
+from benchmarks.peers import peer, peer_of
 from tdaflow.core.memory import format_bytes
 
 WIDTH = 0.1
@@ -27,57 +28,17 @@ def diagrams(count, bars, shape="noisy"):
     return list(np.stack([births, births + rng.exponential(0.15, (count, bars))], axis=2))
 
 
-def stablebear_betti(some):
-    import stablebear
-    from stablebear.persistence import Barcode, barcode_to_betti_curve
-
-    stablebear.system.limit_cpus(1)
-    barcodes = stablebear.zeros((len(some),), dtype=stablebear.barcode64)
-    for index, diagram in enumerate(some):
-        barcodes[index] = Barcode(diagram)
-    return stablebear.pdist(barcode_to_betti_curve(barcodes), p=1)
-
-
 def jobs():
-    """Name, measure, peers, target, our and their diagrams at 30 and at 300 bars, and shapes."""
-    from gudhi import representations as peer
-
-    def gudhi(estimator):
-        return {"gudhi": estimator.fit_transform}
-
-    def weight(bar):
-        return np.arctan(bar[1] - bar[0])
-
+    """Name, measure, target, our and their diagrams at 30 and at 300 bars, and shapes."""
     one, every = ["noisy"], ["noisy", "uniform", "H0"]
-    scale_space = gudhi(peer.PersistenceScaleSpaceKernel(bandwidth=WIDTH))
-    weighted = gudhi(peer.PersistenceWeightedGaussianKernel(bandwidth=WIDTH, weight=weight))
-    sliced = gudhi(peer.SlicedWassersteinDistance(num_directions=10))
-    fisher = gudhi(peer.PersistenceFisherDistance(bandwidth=WIDTH))
-    bottleneck = gudhi(peer.BottleneckDistance())
-    wasserstein = gudhi(peer.WassersteinDistance(order=1, mode="pot"))
-    betti = {"stablebear": stablebear_betti}
     return [
-        (
-            "scale-space",
-            tda.ScaleSpaceKernel(WIDTH**2 / 4),
-            scale_space,
-            500,
-            (2000, 20, 2000, 7),
-            one,
-        ),
-        (
-            "weighted Gaussian",
-            tda.WeightedGaussianKernel(WIDTH, 1),
-            weighted,
-            500,
-            (2000, 20, 2000, 9),
-            one,
-        ),
-        ("sliced Wasserstein", tda.SlicedWasserstein(10), sliced, 25, (2000, 90, 2000, 40), one),
-        ("Betti L1", tda.BettiDistance(), betti, 10, (2000, 400, 2000, 150), one),
-        ("Fisher", tda.FisherDistance(WIDTH), fisher, 10, (250, 16, 50, 5), one),
-        ("bottleneck", tda.Bottleneck(), bottleneck, 25, (250, 20, 50, 6), every),
-        ("Wasserstein", tda.Wasserstein(), wasserstein, 5, (150, 24, 20, 6), every),
+        ("scale-space", tda.ScaleSpaceKernel(WIDTH**2 / 4), 500, (2000, 20, 2000, 7), one),
+        ("weighted Gaussian", tda.WeightedGaussianKernel(WIDTH, 1), 500, (2000, 20, 2000, 9), one),
+        ("sliced Wasserstein", tda.SlicedWasserstein(10), 25, (2000, 90, 2000, 40), one),
+        ("Betti L1", tda.BettiDistance(), 10, (2000, 400, 2000, 150), one),
+        ("Fisher", tda.FisherDistance(WIDTH), 10, (250, 16, 50, 5), one),
+        ("bottleneck", tda.Bottleneck(), 25, (250, 20, 50, 6), every),
+        ("Wasserstein", tda.Wasserstein(), 5, (150, 24, 20, 6), every),
     ]
 
 
@@ -104,17 +65,18 @@ def large_bottleneck(name):
 
 
 def rows(wanted):
-    for title, measure, peers, target, counts, shapes in jobs():
+    for title, measure, target, counts, shapes in jobs():
         for bars, ours, theirs in ((30, *counts[:2]), (300, *counts[2:])):
             for shape in shapes:
                 if wanted(name := f"{title}, {ours:,} diagrams of {bars} {shape} bars"):
                     some = diagrams(ours, bars, shape)
                     # gudhi's kernels also compute the diagonal.
                     pairs = theirs * (theirs + (1 if isinstance(measure, tda.Kernel) else -1)) // 2
+                    label = peer_of(measure.yaml_name).name
                     yield compare(
                         name,
                         (partial(matrix, measure, some), ours * (ours - 1) // 2),
-                        {peer: (partial(run, some[:theirs]), pairs) for peer, run in peers.items()},
+                        {label: (partial(peer(measure), some[:theirs]), pairs)},
                         target,
                         "pair",
                     )
