@@ -1,6 +1,11 @@
-"""The ``tdaflow`` command, and how failures become exit codes."""
+"""The ``tdaflow`` command: how its process starts and ends, and how failures become exit codes."""
 
+import atexit
+import gc
+import os
+import signal
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
@@ -21,7 +26,32 @@ Exit codes:
 """
 
 
+class _Command(click.Command):
+    def invoke(self, context: click.Context) -> Any:
+        # Imports make no garbage, and searching them for it would add a third to their time.
+        gc.disable()
+        try:
+            import_module("tdaflow.pipeline")
+        finally:
+            gc.freeze()
+            gc.enable()
+        return super().invoke(context)
+
+
 class _Commands(click.Group):
+    command_class = _Command
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the whole of this process."""
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Release locks, leave a report.
+        codes: list[Any] = []
+        atexit.register(_leave, codes)  # Before any library's handler, so it runs after them all.
+        try:
+            return self.main(*args, **kwargs)
+        except SystemExit as end:
+            codes.append(end.code)
+            raise
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -38,6 +68,14 @@ class _Commands(click.Group):
                 tdaflow.LockedError: LOCKED,
             }
             sys.exit(codes.get(type(error), FAILED))
+
+
+def _leave(codes: list[Any]) -> None:
+    """End the process without unloading its modules, which takes as long as a small job."""
+    if codes:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(codes[0])
 
 
 @click.group(

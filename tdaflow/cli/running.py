@@ -1,11 +1,7 @@
 """Commands that take a pipeline: init, validate, plan and run."""
 
-import gc
 import shlex
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -92,12 +88,10 @@ def run(
 
     New events go to standard output as JSON lines, and everything else to standard error.
     """
-    with _long_lived():
-        from tdaflow.cli.progress import watching
-        from tdaflow.core.memory import share_heaps
+    from tdaflow.cli.progress import watching
+    from tdaflow.core.memory import share_heaps
 
     share_heaps()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Release locks, leave a report.
     with watching(quiet) as observer:
         report = tdaflow.run(
             pipeline,
@@ -113,14 +107,3 @@ def run(
         click.echo(printable(f"{report}\nReport: {report.path}"), err=True)
     if fail_on_alert and report.events:
         sys.exit(ALERTS)
-
-
-@contextmanager
-def _long_lived() -> Iterator[None]:
-    """Spares the garbage collector what is made inside, which saves a quarter of the start-up."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
