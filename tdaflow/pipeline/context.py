@@ -1,5 +1,6 @@
 """What the steps of one run share."""
 
+import json
 import logging
 import shlex
 from collections.abc import Callable
@@ -33,7 +34,7 @@ class Observer:
         log.info("%s", step)
 
     def event(self, event: dict[str, Any]) -> None:
-        log.warning("event: %s", event)
+        log.warning("event: %s", json.dumps(event))
 
 
 @dataclass

@@ -8,17 +8,20 @@ import json
 import time
 import urllib.error
 import urllib.request
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
 import xarray as xr
 
 from tdaflow.analysis.monitoring import events
 from tdaflow.core.errors import StoreError, TdaflowError
 from tdaflow.pipeline.ledger import plain
+from tdaflow.store.commit import locked
 from tdaflow.store.place import Place
 from tdaflow.store.snapshot import OURS, Snapshot
 
@@ -27,6 +30,9 @@ Event = dict[str, Any]
 EVENTS_IN_POST = 500
 _REMEMBERED = 10_000
 _PAUSES = (0, 1, 4)
+_RENAMED: dict[Any, str] = {"id": "series_id", "output": "series_output"}
+"""Dimensions whose names an event needs for itself."""
+_FILE_WAIT = 60
 
 
 class Cursor:
@@ -78,7 +84,8 @@ def events_since(monitored: xr.Dataset, output: str, gap: int | None, since: int
     """The events that start at position ``since`` or later, as JSON data."""
     found = []
     for row in events(monitored, gap, since=since).to_dict("records"):
-        event = {"output": output} | {str(key): plain(value) for key, value in row.items()}
+        fields = {_RENAMED.get(key, str(key)): plain(value) for key, value in row.items()}
+        event = {"output": output, **fields}
         name = json.dumps([output, event["start"], _series(event)])
         found.append({"id": blake2b(name.encode(), digest_size=8).hexdigest(), **event})
     return found
@@ -93,18 +100,21 @@ def _series(event: Event) -> str:
 def append_lines(file: Place, batch: list[Event]) -> None:
     """Add the events that a JSON lines file does not have yet, in one atomic write."""
     folder, name = file.split()
-    lines = (folder.get(name) or b"").splitlines()
-    try:
-        known = {json.loads(line)["id"] for line in lines if line.strip()}
-    except (ValueError, KeyError, TypeError) as error:
-        raise TdaflowError(
-            f"{file} holds something other than events. Name another file."
-        ) from error
-    lines += [json.dumps(event).encode() for event in batch if event["id"] not in known]
-    folder.put(name, b"".join(line + b"\n" for line in lines))
+    with locked(folder / f".{name}.lock", _FILE_WAIT):  # Pipelines may share the file.
+        before = folder.get(name)
+        lines = (before or b"").splitlines()
+        try:
+            known = {json.loads(line)["id"] for line in lines if line.strip()}
+        except (ValueError, KeyError, TypeError) as error:
+            raise TdaflowError(
+                f"{file} holds something other than events. Name another file."
+            ) from error
+        new = [json.dumps(event).encode() for event in batch if event["id"] not in known]
+        if new or before is None:
+            folder.put(name, b"".join(line + b"\n" for line in lines + new))
 
 
-def post(url: str, batch: list[Event], pause: Callable[[float], None] = time.sleep) -> None:
+def post(url: str, batch: list[Event]) -> None:
     """POST ``{"events": [...]}``. The URL is a secret, so no error repeats it."""
     # Without the handler for redirects, which would repeat the request as a GET with no body.
     opener = urllib.request.OpenerDirector()
@@ -114,7 +124,7 @@ def post(url: str, batch: list[Event], pause: Callable[[float], None] = time.sle
     for first in range(0, len(batch), EVENTS_IN_POST):
         body = json.dumps({"events": batch[first : first + EVENTS_IN_POST]}).encode()
         for seconds in _PAUSES:
-            pause(seconds)
+            time.sleep(seconds)
             if not (failure := _attempt(opener, url, body)):
                 break
         else:
@@ -125,11 +135,20 @@ def post(url: str, batch: list[Event], pause: Callable[[float], None] = time.sle
 
 def _attempt(opener: urllib.request.OpenerDirector, url: str, body: bytes) -> str | None:
     try:
-        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
-        opener.open(request, timeout=20).close()
+        opener.open(_request(url, body), timeout=20).close()
     except urllib.error.HTTPError as error:
+        error.close()
         return f"it answered with status {error.code}"
     except Exception as error:
         reason = getattr(error, "reason", error)
         return getattr(reason, "strerror", None) or type(reason).__name__
     return None
+
+
+def _request(url: str, body: bytes) -> urllib.request.Request:
+    """urllib would take a user and password for part of the host's name, and look that up."""
+    parts, headers = urlsplit(url), {"Content-Type": "application/json"}
+    login, _, host = parts.netloc.rpartition("@")
+    if login:
+        headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(login)).decode()}"
+    return urllib.request.Request(parts._replace(netloc=host).geturl(), body, headers)

@@ -1,7 +1,9 @@
 """Every event is reported once, and none is lost when a run or a receiver fails."""
 
 import json
+import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +12,7 @@ import pytest
 
 import tdaflow as tda
 from tdaflow.pipeline import delivery
+from tdaflow.store.place import Place
 from tests.projects import Project, table
 
 
@@ -27,6 +30,7 @@ def hook(monkeypatch):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             state.events += body["events"] if state.status == 200 else []
+            state.login = self.headers["Authorization"]
             self.send_response(state.status)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
@@ -129,3 +133,24 @@ def test_a_failing_webhook_holds_up_no_later_step_and_waiting_is_no_failure(proj
     with pytest.raises(tda.TdaflowError, match="webhook"):
         project.run()
     assert (project.folder / "scores.csv").exists()
+
+
+def test_a_dimension_named_id_does_not_take_the_place_of_the_events_own(project):
+    project.datasets["source"] |= {"time": "time", "id": "id"}
+    project.feed(table().rename_axis(columns="id").stack().rename("value"))
+    reported = project.run().events
+    assert [event["series_id"] for event in reported] == ["a", "a"]
+    assert len({event["id"] for event in reported}) == 2
+
+
+def test_a_webhook_may_have_a_user_and_password(hook):
+    delivery.post(os.environ["HOOK"].replace("//", "//Aladdin:open%20sesame@"), [{"id": "1"}])
+    assert (hook.events, hook.login) == ([{"id": "1"}], "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==")
+
+
+def test_pipelines_that_share_a_file_of_events_lose_none(tmp_path):
+    file = Place.at(tmp_path / "events.jsonl")
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda n: delivery.append_lines(file, [{"id": n}]), range(12)))
+    lines = (tmp_path / "events.jsonl").read_text().splitlines()
+    assert sorted(json.loads(line)["id"] for line in lines) == list(range(12))
