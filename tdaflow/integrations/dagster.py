@@ -70,7 +70,8 @@ def pipeline_assets(
             **defaults | options,
         )
         def materialise(context: dg.AssetExecutionContext, config: StepConfig) -> Iterator[Any]:
-            settings = {"steps": [step.output], "wait": wait, **config.model_dump()}
+            settings = {"steps": [step.output], "wait": wait, "job": context.run.run_id}
+            settings |= config.model_dump()
             try:
                 report = run_logged(context.log, *files, scheduler, **settings)
             except PERMANENT as error:

@@ -1,7 +1,7 @@
 """A Prefect flow that runs a pipeline, with a task for each step."""
 
-from dataclasses import replace
 from datetime import datetime
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ with extra("prefect"):
     from prefect import flow, get_run_logger, task
     from prefect.cache_policies import NO_CACHE
     from prefect.events import emit_event
+    from prefect.runtime import flow_run
 
 
 @flow(name="tdaflow")
@@ -39,7 +40,7 @@ def run_pipeline(
     retries, retry_delay_seconds
         For each step. A stale output or a mistake in the files is not retried.
     """
-    options = {"rebuild": rebuild, "until": until, "wait": wait}
+    options = {"rebuild": rebuild, "until": until, "wait": wait, "job": flow_run.id}
     done: dict[str, RunReport] = {}
     for step in Pipeline(pipeline, catalog).chosen(steps):
         attempt = _run_step.with_options(
@@ -52,15 +53,7 @@ def run_pipeline(
         done[step.output] = attempt(
             pipeline, catalog, scheduler, step.output, options, wait_for=upstream
         )
-    reports = list(done.values())
-    return replace(
-        reports[0],
-        seconds=round(sum(report.seconds for report in reports), 3),
-        steps=[report.steps[0] for report in reports],
-        events=[event for report in reports for event in report.events],
-        warnings=[warning for report in reports for warning in report.warnings],
-        path=None,
-    )
+    return reduce(RunReport.joined, done.values())
 
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:

@@ -15,6 +15,7 @@ from tdaflow.pipeline.definition import Location, Pipeline
 from tdaflow.pipeline.report import RunReport, StepReport
 from tdaflow.pipeline.steps import Step
 from tdaflow.store.commit import versions
+from tdaflow.store.place import Place
 
 
 def run(
@@ -27,6 +28,7 @@ def run(
     wait: float = 0,
     scheduler: str | None = None,
     observer: Observer | None = None,
+    job: str | None = None,
 ) -> RunReport:
     """Bring every output of a pipeline up to date with its input. It is safe to run again.
 
@@ -46,6 +48,9 @@ def run(
         The address of a Dask scheduler. By default, the active one computes.
     observer
         Hears of progress and events. The default logs them to the ``tdaflow`` logger.
+    job
+        The id of an orchestrator's run that takes the steps one by one. Calls with the same id
+        share one report file.
 
     Raises
     ------
@@ -65,7 +70,7 @@ def run(
     context = Context(loaded.catalog, report, command, observer or Observer(), rebuild, until, wait)
     with context.held:
         with (
-            _reported(context, loaded),
+            _reported(report, loaded.reports, job),
             keeping_secrets(),
             connected(scheduler),
             _noting_warnings(context),
@@ -95,8 +100,8 @@ def _perform(step: Step, context: Context, entry: StepReport) -> None:
 
 
 @contextmanager
-def _reported(context: Context, pipeline: Pipeline) -> Iterator[None]:
-    report, start = context.report, time.perf_counter()
+def _reported(report: RunReport, folder: Place, job: str | None) -> Iterator[None]:
+    start = time.perf_counter()
     try:
         yield
         report.status = "succeeded"
@@ -107,7 +112,7 @@ def _reported(context: Context, pipeline: Pipeline) -> Iterator[None]:
     finally:
         report.seconds = round(time.perf_counter() - start, 3)
         try:
-            report.write(pipeline.reports)
+            report.write(folder, job)
         except StoreError as error:
             report.path = None
             log.warning("The run report was not kept. Set `reports` in the pipeline. %s", error)

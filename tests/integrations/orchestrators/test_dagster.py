@@ -79,6 +79,7 @@ def test_each_run_records_what_is_new(project, launch):
     assert {each["status"] for each in materialised(result).values()} == {"up to date"}
     assert result.get_asset_check_evaluations()[0].passed
     project.assert_holds(table(240))
+    assert len(list(project.folder.glob("runs/pipeline/*.json"))) == 3
 
 
 def test_a_stale_output_fails_at_once_until_it_is_rebuilt(project, launch):

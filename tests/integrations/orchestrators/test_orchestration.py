@@ -1,6 +1,7 @@
 """What the plug-ins share, which needs none of their tools."""
 
 import importlib
+import json
 import logging
 import socket
 import sys
@@ -11,6 +12,8 @@ import pytest
 
 import tdaflow as tda
 from tdaflow.integrations.orchestration import run_logged
+from tdaflow.store.commit import locked
+from tdaflow.store.place import Place
 
 LOGGER = logging.getLogger("task")
 
@@ -62,3 +65,20 @@ def test_a_silent_scheduler_is_named(project):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(tda.TdaflowError, match=f"No Dask scheduler answers at {address}"):
             run_logged(LOGGER, project.pipeline, None, address)
+
+
+def test_the_steps_of_a_job_share_a_report_that_follows_their_retries(project):
+    def reported():
+        (file,) = project.folder.glob("runs/pipeline/*.json")
+        report = json.loads(file.read_text())
+        return report["status"], [step["status"] for step in report["steps"]], len(report["events"])
+
+    project.run(steps=["diagrams"], job="a/1")
+    with locked(Place.at(project.url("health"))), pytest.raises(tda.LockedError):
+        project.run(steps=["health"], job="a/1")
+    assert reported() == ("failed", ["created", "failed"], 0)
+    for output in ("health", "scores"):
+        project.run(steps=[output], job="a/1")
+    assert reported() == ("succeeded", ["created"] * 3, 2)
+    project.run(steps=["scores"], job="a/2")
+    assert len(list(project.folder.glob("runs/pipeline/*.json"))) == 2

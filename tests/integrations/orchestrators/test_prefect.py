@@ -1,5 +1,6 @@
 """Real flow runs, against a Prefect server on loopback."""
 
+import json
 import runpy
 import time
 
@@ -60,6 +61,8 @@ def test_the_example_reports_each_event_once(ask, project, source):
     plant = runpy.run_path(str(project.folder / "plant_flow.py"))["plant"]
     report = plant("2026-01-10")
     assert [(step.status, step.total) for step in report.steps] == [("created", 77)] * 3
+    (file,) = project.folder.glob("runs/pipeline/*.json")
+    assert json.loads(file.read_text()) == report.to_dict()
     (first,), (second,) = report.events, plant().events
     assert (first["start"], second["start"]) == ("2026-01-07T08:00:00", "2026-01-13T14:00:00")
     project.assert_holds(table())
