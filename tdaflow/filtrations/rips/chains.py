@@ -1,57 +1,59 @@
-"""Relations as bit vectors over the generators, and their reduction in one window."""
+"""Relations as bit vectors over the generators, and their reduction in all windows together.
+
+In each window a relation is reduced by earlier ones until its youngest generator has no killer
+yet. A sum holds for as long as all its terms do, so it is made once for a whole run of windows.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tdaflow.core.jit import Ints, part, stage
+from tdaflow.core.jit import Floats, Ints, part, stage
 from tdaflow.filtrations.rips.barcodes import Draft
 from tdaflow.filtrations.rips.bits import ZERO, Word, Words, add, highest, words_for
 from tdaflow.filtrations.rips.edges import join
-from tdaflow.filtrations.rips.presentation import (
-    APEX,
-    FIRST,
-    HIGH,
-    LAST,
-    LOW,
-    Presentation,
-    Simplices,
-)
+from tdaflow.filtrations.rips.presentation import APEX, FIRST, HIGH, LAST, LOW, Presentation
 from tdaflow.filtrations.rips.sorting import ends
 
-USED, EXPANDED = range(2)
+USED, REDUCED = range(2)
+PIVOT, UNTIL, SOURCE = range(3)
 
 
 class Chains(NamedTuple):
-    """Sums of generators. The *pivot* of one is its youngest generator, or -1 if it is zero."""
+    """Sums of generators. The first rows are the generators themselves."""
 
     rows: Words
+    notes: NDArray[np.int32]
+    """For a row that is a sum of relations: its PIVOT, which is its youngest generator or -1, the
+    window UNTIL which all its terms hold, and the SOURCE row that it was reduced from."""
+    deaths: Floats
+    """For a row that kills, the length of its last relation."""
+    killers: NDArray[np.uint32]
+    """By generator and window, the row that has it as pivot there, or 0."""
     state: Ints
-    """The rows that are USED, and the relations that are EXPANDED."""
-    row_of: Ints
-    pivot_of: Ints
-    """The row and the pivot of each relation."""
-    widest: Ints
-    """For each generator, the relation that has it as pivot in the most windows, or -1."""
-    killer: Ints
-    """For each generator, the reduced row that has it as pivot in the window at hand, or -1."""
-    bar_of: Ints
-    """For each generator that closes a cycle in that window, the number of its bar."""
-    chosen: Ints
+    """The rows that are USED, and the relations that are REDUCED."""
     forest: Ints
 
     @classmethod
-    def empty(cls, span: int, generators: int, relations: int, rows: int) -> Self:
-        row_of, pivot_of, chosen = np.empty((3, max(generators, relations) + 1), np.int64)
-        widest, killer, bar_of = np.empty((3, generators), np.int64)
-        vectors, state = np.empty((rows, words_for(generators)), Word), np.zeros(2, np.int64)
-        forest = np.empty(span, np.int64)
-        return cls(vectors, state, row_of, pivot_of, widest, killer, bar_of, chosen, forest)
+    def empty(cls, span: int, windows: int, generators: int, rows: int) -> Self:
+        return cls(
+            np.empty((rows, words_for(generators)), Word),
+            np.empty((rows, 3), np.int32),
+            np.empty(rows),
+            np.empty((generators, windows), np.uint32),
+            np.zeros(2, np.int64),
+            np.empty(span, np.int64),
+        )
+
+    @staticmethod
+    def nbytes(windows: int, generators: int, rows: int) -> float:
+        return rows * (8 * words_for(generators) + 20) + 4 * generators * windows
 
 
 @stage
-def expand(chains: Chains, group: Presentation, stack: Ints) -> bool:
-    """Write the new relations in terms of generators. False if the rows run out."""
+def reduce(chains: Chains, group: Presentation, stack: Ints) -> bool:
+    """Let each new relation kill what it can. False if the rows run out."""
     rows, table, generators = chains.rows, group.relations.table, group.generators.size[0]
     words = (generators + 63) >> 6
     if not chains.state[USED]:
@@ -59,9 +61,10 @@ def expand(chains: Chains, group: Presentation, stack: Ints) -> bool:
             for word in range(words):
                 rows[g, word] = ZERO
             add(rows, g, g)
-            chains.widest[g] = -1
+            for window in range(chains.killers.shape[1]):
+                chains.killers[g, window] = 0
         chains.state[USED] = generators
-    for r in range(chains.state[EXPANDED], group.relations.size[0]):
+    for r in range(chains.state[REDUCED], group.relations.size[0]):
         u, v, x = table[HIGH, r], table[LOW, r], table[APEX, r]
         sides = (_edge(u, v), _edge(u, x), _edge(v, x))
         for side in sides:
@@ -70,22 +73,44 @@ def expand(chains: Chains, group: Presentation, stack: Ints) -> bool:
         row = chains.state[USED]
         a, b, c = group.paths[u, v], group.paths[ends(sides[1])], group.paths[ends(sides[2])]
         _sum(rows, a, b, row, words)
-        pivot = _sum(rows, row, c, row, words)
-        # What an earlier relation removes in all of this one's windows is removed once, here.
-        while pivot >= 0 and chains.widest[pivot] >= 0:
-            other = chains.widest[pivot]
-            if table[FIRST, other] > table[FIRST, r] or table[LAST, other] < table[LAST, r]:
-                break
-            pivot = _sum(rows, row, chains.row_of[other], row, (pivot >> 6) + 1)
-        chains.row_of[r], chains.pivot_of[r] = row, pivot
+        chains.notes[row, PIVOT] = _sum(rows, row, c, row, words)
+        if not _kill(chains, table[FIRST, r], table[LAST, r], group.relations.lengths[r]):
+            return False
+    chains.state[REDUCED] = group.relations.size[0]
+    return True
+
+
+@part
+def _kill(chains: Chains, first: int, last: int, length: float) -> bool:
+    """Reduce the first unused row in each of its windows. False if the rows run out."""
+    notes, killers = chains.notes, chains.killers
+    # Rows from `kept` on have killed nothing, so they may be overwritten. They form a stack.
+    row = kept = chains.state[USED]
+    window = np.int64(first)
+    notes[row, UNTIL] = last
+    while window <= last:
+        while notes[Word(row), UNTIL] < window:
+            row = notes[Word(row), SOURCE]
+        pivot, until = notes[Word(row), PIVOT], notes[Word(row), UNTIL]
+        while pivot >= 0 and killers[Word(pivot), Word(window)]:
+            killer = killers[Word(pivot), Word(window)]
+            source, shorter = row, notes[killer, UNTIL] < until
+            if shorter or row < kept:
+                row, until = max(row + 1, kept), min(until, notes[killer, UNTIL])
+                if row == len(notes):
+                    return False
+                notes[Word(row), UNTIL], notes[Word(row), SOURCE] = until, source
+            pivot = notes[Word(row), PIVOT] = _sum(
+                chains.rows, source, killer, row, (pivot >> 6) + 1
+            )
         if pivot < 0:
-            table[LAST, r] = -1
+            window = until + 1
             continue
-        chains.state[USED] += 1
-        other = chains.widest[pivot]
-        if other < 0 or table[LAST, r] - table[FIRST, r] > table[LAST, other] - table[FIRST, other]:
-            chains.widest[pivot] = r
-    chains.state[EXPANDED] = group.relations.size[0]
+        chains.deaths[Word(row)], kept = length, max(kept, row + 1)
+        while window <= until and not killers[Word(pivot), Word(window)]:
+            killers[Word(pivot), Word(window)] = row
+            window += 1
+    chains.state[USED] = kept
     return True
 
 
@@ -99,8 +124,7 @@ def _substitute(chains: Chains, group: Presentation, edge: int, words: int, stac
     """Give an edge its row, as the sum of the two that replace it. False if the rows run out."""
     stack[0], depth = edge, 1
     while depth:
-        # A window may need one more row for each generator.
-        if chains.state[USED] + group.generators.size[0] + 2 >= len(chains.rows):
+        if chains.state[USED] + 1 >= len(chains.rows):  # One is left for the relation.
             return False
         u, v = ends(stack[depth - 1])
         if group.paths[u, v] >= 0:
@@ -130,53 +154,29 @@ def _sum(rows: Words, a: int, b: int, target: int, words: int) -> int:
 
 
 @part
-def _choose(simplices: Simplices, window: int, chosen: Ints) -> int:
-    """List those that lie in the window, and count them."""
-    count = 0
-    for i in range(simplices.size[0]):
-        chosen[Word(count)] = i
-        count += (simplices.table[FIRST, i] <= window) & (window <= simplices.table[LAST, i])
-    return count
+def read(
+    chains: Chains, group: Presentation, window: int, draft: Draft, connected: bool
+) -> tuple[int, int, bool]:
+    """Draft the bars of one window. Returns its merges, its cycles, and whether all those died.
 
-
-@stage
-def connect(
-    chains: Chains, group: Presentation, window: int, draft: Draft, end: float
-) -> tuple[int, int]:
-    """Walk the generators of one window. Returns how many merge, and how many close a cycle."""
-    generators, merged, born = group.generators, 0, 0
+    A generator that is killed closes a cycle. If the window is known to be ``connected``, the
+    rest are its spanning tree as soon as they are few enough, which spares a union-find.
+    """
+    table, lengths = group.generators.table, group.generators.lengths
+    merged = born = live = 0
+    chains.deaths[0] = np.inf
     for u in range(window * group.step, window * group.step + group.points):
         chains.forest[Word(u)] = u
-    for i in range(_choose(generators, window, chains.chosen)):
-        g = Word(chains.chosen[i])
-        merges = join(chains.forest, generators.table[HIGH, g], generators.table[LOW, g])
+    for g in range(group.generators.size[0]):
+        killer = chains.killers[g, Word(window)]
+        held = (table[FIRST, g] <= window) & (window <= table[LAST, g])
+        merges = held & (killer == 0)
+        if not connected and merges:
+            merges = join(chains.forest, table[HIGH, g], table[LOW, g])
+            live += not merges
         # Writing both outcomes is quicker than a branch that cannot be predicted.
-        draft.merges[Word(merged)] = draft.cycles[Word(born), 0] = generators.lengths[g]
-        draft.cycles[Word(born), 1] = end
-        chains.killer[g], chains.bar_of[g] = -1, born
+        draft.merges[Word(merged)] = draft.cycles[Word(born), 0] = lengths[g]
+        draft.cycles[Word(born), 1] = chains.deaths[killer]
         merged += merges
-        born += not merges
-    return merged, born
-
-
-@stage
-def kill(chains: Chains, group: Presentation, window: int, draft: Draft, born: int) -> int:
-    """Let each relation of the window kill its youngest live cycle. Returns how many die."""
-    free, killed = chains.state[USED], 0
-    for i in range(_choose(group.relations, window, chains.chosen)):
-        if killed == born:
-            break
-        r = Word(chains.chosen[i])
-        length = group.relations.lengths[r]
-        if draft.cycles[Word(killed), 0] > length:  # All that were born by now are dead.
-            continue
-        row, pivot = chains.row_of[r], chains.pivot_of[r]
-        while pivot >= 0 and chains.killer[Word(pivot)] >= 0:
-            pivot = _sum(chains.rows, row, chains.killer[Word(pivot)], free, (pivot >> 6) + 1)
-            row = free
-        if pivot >= 0:
-            chains.killer[Word(pivot)] = row
-            draft.cycles[Word(chains.bar_of[Word(pivot)]), 1] = length
-            free += row == free
-            killed += 1
-    return killed
+        born += held ^ merges
+    return merged, born, not live and merged < group.points
