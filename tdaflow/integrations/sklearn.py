@@ -21,7 +21,7 @@ from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Model
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
-from tdaflow.store.table import as_dataset, column_names, wide_arrays
+from tdaflow.lazy.features import as_dataset, column_names, wide_arrays
 
 
 class _SpecEstimator(BaseEstimator):

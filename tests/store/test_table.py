@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 
 import tdaflow as tda
-from tdaflow.store import table
+from tdaflow.store import table_layouts
 from tdaflow.store.table import to_table
 
 SPECS = {"total": tda.TotalPersistence(), "betti": tda.BettiCurve(2, (0, 1.5), homology=1)}
@@ -24,7 +24,7 @@ def features():
 
 @pytest.fixture(params=[1, 2**21], ids=["many blocks", "one block"])
 def blocks(request, monkeypatch):
-    monkeypatch.setattr(table, "_BLOCK_VALUES", request.param)
+    monkeypatch.setattr(table_layouts, "_BLOCK_VALUES", request.param)
 
 
 @pytest.mark.parametrize("suffix", READERS)
