@@ -49,7 +49,8 @@ def compare(job, source, paths, **spelling):
 
 JOBS = {
     "CSV, 500,000 rows of 1 channel": partial(plain, rows=500_000, channels=1),
-    "CSV, 500,000 rows of 8 channels, lazily": partial(plain, rows=500_000, channels=8),
+    "CSV, 500,000 rows of 8 channels": partial(plain, rows=500_000, channels=8),
+    "CSV, 1,100,000 rows of 8 channels, lazily": partial(plain, rows=1_100_000, channels=8),
     "CSV, 100,000 rows with decimal commas, day first": partial(german, rows=100_000),
     "CSV, 500 files of 100 rows": partial(plain, rows=50_000, channels=3, files=500),
 }

@@ -14,7 +14,8 @@ from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.model import Model, Names
 from tdaflow.core.urls import public
 from tdaflow.pipeline.document import Document, with_environment
-from tdaflow.readers.files import ENDINGS, File, expand
+from tdaflow.readers.files import ENDINGS, expand
+from tdaflow.readers.streams import File
 from tdaflow.store.place import Place
 
 READERS: dict[str, Callable[..., Any]] = {

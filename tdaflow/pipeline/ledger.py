@@ -12,7 +12,7 @@ import pandas as pd
 from tdaflow.core.errors import SpecError
 from tdaflow.core.urls import public
 from tdaflow.pipeline.catalog import Entry
-from tdaflow.readers.files import File
+from tdaflow.readers.streams import File
 
 _CHANGE_MARKS = ("mtime", "created", "ETag", "etag", "LastModified", "last_modified")
 

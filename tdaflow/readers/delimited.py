@@ -4,36 +4,52 @@ import codecs
 import csv
 import io
 import re
-import zlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import IO, Any, Self
+from typing import IO, Self
+
+import pyarrow as pa
+from pyarrow import csv as arrow
 
 from tdaflow.core.errors import InputError, SpecError
-from tdaflow.readers.files import File
+from tdaflow.readers import passes
 from tdaflow.readers.layout import ASIDES, Layout, find_layout
-from tdaflow.readers.tables import Part, Rows, Table
+from tdaflow.readers.passes import Result
+from tdaflow.readers.streams import File, Span
+from tdaflow.readers.tables import Part, Rows, Table, whole
 
-PART_BYTES = 4 * 2**20
-_HEAD_BYTES = 2**21
 _HEAD_LINES = 300
 _BLANK = ",;|\t \r\n\x1a"
+
+
+@dataclass(frozen=True, repr=False)
+class Transcoded(File):
+    """A text file in another encoding, whose content is that text in UTF-8."""
+
+    encoding: str
+
+    @property
+    def is_seekable(self) -> bool:
+        return False
+
+    @contextmanager
+    def reading(self) -> Iterator[IO[bytes]]:
+        with super().reading() as stream, _decoding(self, self.encoding):
+            yield pa.transcoding_input_stream(pa.input_stream(stream), self.encoding, "utf-8")
+
+    def _range(self, start: int, stop: int) -> bytes:
+        with self.reading() as stream:
+            _count_lines(stream, start)
+            return stream.read(stop - start)
 
 
 @dataclass(frozen=True, eq=False)
 class TextPart(Part):
     delimiter: str
-    encoding: str
-    start: int
-    size: int
+    span: Span
     data: bytes | None
-    checksum: int = 0
-
-    @property
-    def is_cheap_to_find(self) -> bool:
-        return self.file.is_seekable and self.encoding == "utf-8"
 
     @property
     def is_plain(self) -> bool:
@@ -41,56 +57,53 @@ class TextPart(Part):
         return self.data is not None and not any(mark in self.data for mark in marks)
 
     def detached(self) -> Self:
-        if self.data is None:
-            return self
-        return replace(self, data=None, checksum=zlib.crc32(self.data))
+        return replace(self, data=None)
 
-    def read(self, columns: Sequence[int]) -> Rows:
-        import pyarrow as pa
-        from pyarrow import csv as arrow
-
-        data, keys = self._text(), [str(column) for column in dict.fromkeys(columns)]
-        if quoted := b'"' in data:
+    def read(
+        self, columns: Sequence[int], numeric: Collection[int] = (), decimal: str | None = None
+    ) -> Rows:
+        data = self._text()
+        if b'"' in data and data.count(b'"') % 2:
             self._require_closed_quotes(data)
+        types = dict.fromkeys(columns, pa.string())
+        if numeric:
+            with suppress(pa.ArrowInvalid):  # Some number needs a closer look, as text.
+                return self._parsed(data, types | dict.fromkeys(numeric, pa.float64()), decimal)
         try:
-            table = arrow.read_csv(
-                pa.BufferReader(data or b"\n"),
-                arrow.ReadOptions(
-                    use_threads=False,
-                    block_size=len(data) + 2,
-                    column_names=[str(j) for j in range(len(self.names))],
-                ),
-                arrow.ParseOptions(
-                    delimiter=self.delimiter,
-                    newlines_in_values=quoted,
-                    invalid_row_handler=lambda row: "skip" if _is_aside(row.text) else "error",
-                ),
-                arrow.ConvertOptions(
-                    column_types=dict.fromkeys(keys, pa.string()),
-                    include_columns=keys,
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
+            return self._parsed(data, types, decimal)
         except pa.ArrowInvalid as error:
             raise self._explain(error) from None
-        return Rows(self, {int(key): _whole(table[key]) for key in keys})
 
     def place(self, row: int) -> str:
         lines = (line for line, cells in self._records() if len(cells) == len(self.names))
         return f"line {next(islice(lines, row, None))}"
 
+    def _parsed(self, data: bytes, types: dict[int, pa.DataType], decimal: str | None) -> Rows:
+        table = arrow.read_csv(
+            pa.BufferReader(data or b"\n"),
+            arrow.ReadOptions(
+                use_threads=False,
+                block_size=len(data) + 2,
+                column_names=[str(j) for j in range(len(self.names))],
+            ),
+            arrow.ParseOptions(
+                delimiter=self.delimiter,
+                newlines_in_values=b'"' in data,
+                invalid_row_handler=lambda row: "skip" if _is_aside(row.text) else "error",
+            ),
+            arrow.ConvertOptions(
+                column_types={str(j): kind for j, kind in types.items()},
+                include_columns=[str(j) for j in types],
+                null_values=[""],
+                strings_can_be_null=True,
+                decimal_point=decimal or ".",
+            ),
+        )
+        return Rows(self, dict(zip(types, map(whole, table.columns), strict=True)))
+
     def _text(self) -> bytes:
         """The part's lines, with comments emptied, and one space for each run that delimits."""
-        data = self.data
-        if data is None:
-            with _stream(self.file, self.encoding) as stream:
-                stream.seek(self.start) if self.is_cheap_to_find else _count_lines(
-                    stream, self.start
-                )
-                data = stream.read(self.size)
-            if zlib.crc32(data) != self.checksum:
-                raise self.file.changed()
+        data = self.file.reread(self.span)[0] if self.data is None else self.data
         if b"#" in data or b"%" in data or b"`" in data:
             # Without the space it may be a row, with an id such as #12 or a value such as #N/A.
             data = re.sub(rb"(?m)^([#%]+[ \t]|```)[^\r\n]*", b"", data)
@@ -106,14 +119,13 @@ class TextPart(Part):
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with the number of its line. It is slow, and serves only to word errors."""
-        text = _decoded(self._text(), self.file, self.encoding)
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter)
+        reader = csv.reader(_lines(self._text(), self.file), delimiter=self.delimiter)
         above = self._lines_above()
         return ((above + reader.line_num, cells) for cells in reader if cells)
 
     def _lines_above(self) -> int:
-        with _stream(self.file, self.encoding) as stream:
-            return _count_lines(stream, self.start)
+        with self.file.reading() as stream:
+            return _count_lines(stream, self.span.start)
 
     def _explain(self, error: Exception) -> InputError:
         for line, cells in self._records():
@@ -127,42 +139,53 @@ class TextPart(Part):
         return InputError(f"{self.file} is not a delimited table: {error}")
 
     def _require_closed_quotes(self, data: bytes) -> None:
-        """Arrow would take every line after an open quote for the rest of that cell."""
-        last = data.rfind(b'"')
-        if data[last - 1 : last] in f"{self.delimiter}\r\n".encode() and data.count(b'"') % 2:
-            line = self._lines_above() + len(data[: last + 1].splitlines())
-            raise InputError(f"{self.file}, line {line}: a quote is never closed. Close it.")
+        """Arrow would take the lines after an open quote for the rest of that cell."""
+        mark = re.escape(self.delimiter).encode()
+        # A cell's opening quote, its text, and a closing quote unless more of the cell follows.
+        quoted = rb'(?<![^%b\r\n])"((?:[^"]|"")*+)("(?= *(?:[%b\r\n]|$)))?' % (mark, mark)
+        for cell in re.finditer(quoted, data):
+            if not cell[2] and (cell.end() == len(data) or re.search(rb"[\r\n]", cell[1])):
+                line = self._lines_above() + len(data[: cell.start() + 1].splitlines())
+                raise InputError(f"{self.file}, line {line}: a quote is never closed. Close it.")
 
 
 @dataclass(frozen=True, eq=False)
 class Delimited(Table):
     layout: Layout
-    encoding: str
-    start: int
-    whole: bytes | None
-    """All of a small file, which saves opening it again."""
+    preamble: bytes
+    """All that precedes the first row."""
+    body: bytes | None
+    """The rest of a small file, which saves opening it again."""
 
     @property
     def delimiter(self) -> str:
         return self.layout.delimiter
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.names or not (self.layout.sample or any(self.rows([0])))
+
     def sample(self, column: int) -> list[str]:
         return [row[column] for row in self.layout.sample]
 
     def parts(self) -> Iterator[TextPart]:
-        start, same = self.start, (self.file, self.names, self.delimiter, self.encoding)
+        start = len(self.preamble)
         for data in self._blocks() if self.names else ():
-            yield TextPart(*same, start, len(data), data)
+            yield TextPart(self.file, self.names, self.delimiter, Span.of(start, data), data)
             start += len(data)
 
+    def mapped(self, function: Callable[[Part], Result]) -> Iterator[Result]:
+        return passes.ahead(function, self.parts())
+
     def _blocks(self) -> Iterator[bytes]:
-        if self.whole is not None:
-            yield _without_blank_end(self.whole[self.start :])
+        if self.body is not None:
+            yield _without_blank_end(self.body)
             return
-        with _stream(self.file, self.encoding) as stream:
-            stream.read(self.start)
-            data = stream.read(PART_BYTES)
-            while more := stream.read(PART_BYTES):
+        with self.file.reading() as stream:
+            if stream.read(len(self.preamble)) != self.preamble:
+                raise self.file.changed()
+            data = stream.read(passes.PART_BYTES)
+            while more := stream.read(passes.PART_BYTES):
                 end = _last_row_end(data)
                 yield data[:end]
                 data = data[end:] + more
@@ -185,55 +208,42 @@ def open_delimited(
     if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
         raise SpecError(f"delimiter={delimiter!r} does not fit. Give one character, such as ';'.")
     try:
-        encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+        if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+            file = Transcoded(file.fs, file.path, encoding, visit=file.visit, end=file.end)
     except LookupError:
         raise SpecError(f"There is no encoding {encoding!r}. Give one such as 'cp1252'.") from None
-    with _stream(file, encoding) as stream:
-        data = stream.read(_HEAD_BYTES)
-    is_whole = len(data) < _HEAD_BYTES
+    with file.reading() as stream:
+        data = stream.read(passes.PART_BYTES)
+    is_whole = len(data) < passes.PART_BYTES
     size = next((n for n in (2**14, 2**17) if data.count(b"\n", 0, n) > _HEAD_LINES), len(data))
     head = data if is_whole and len(data) <= size else data[: _last_row_end(data[:size]) or None]
-    text = _decoded(head, file, encoding).removeprefix("\ufeff")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = _lines(head, file)
     layout = find_layout(lines, delimiter, header, expect)
-    above = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % layout.skip, head)
-    start = (above and above.end()) or 3 * data.startswith(codecs.BOM_UTF8)
-    return Delimited(file, layout.names, layout, encoding, start, data if is_whole else None)
+    start = len(head) - len("".join(lines[layout.skip :]).encode())
+    return Delimited(file, layout.names, layout, data[:start], data[start:] if is_whole else None)
+
+
+def _lines(data: bytes, file: File) -> list[str]:
+    """The lines, with their ends."""
+    with _decoding(file, "UTF-8"):
+        return io.StringIO(data.decode("utf-8-sig"), newline="").readlines()
 
 
 @contextmanager
-def _stream(file: File, encoding: str) -> Iterator[IO[bytes]]:
-    """The file's text in UTF-8."""
-    import pyarrow as pa
-
-    with file.reading() as stream:
-        try:
-            if encoding == "utf-8":
-                yield stream
-            else:
-                yield pa.transcoding_input_stream(pa.input_stream(stream), encoding, "utf-8")
-        except UnicodeError as error:
-            raise _not_text(file, encoding) from error
-
-
-def _decoded(data: bytes, file: File, encoding: str) -> str:
+def _decoding(file: File, encoding: str) -> Iterator[None]:
     try:
-        return data.decode()
+        yield
     except UnicodeError as error:
-        raise _not_text(file, encoding) from error
-
-
-def _not_text(file: File, encoding: str) -> InputError:
-    return InputError(
-        f"{file} is not {encoding} text. Set encoding, such as 'cp1252' or 'utf-16', "
-        "or save the file as CSV in UTF-8."
-    )
+        raise InputError(
+            f"{file} is not {encoding} text. Set encoding, such as 'cp1252', or 'utf-16' for "
+            "Excel's Unicode text. Or save the file as CSV in UTF-8."
+        ) from error
 
 
 def _count_lines(stream: IO[bytes], size: int) -> int:
     """Read past ``size`` bytes, and say how many lines they hold."""
     lines, last = 0, b""
-    while size and (data := stream.read(min(size, PART_BYTES))):
+    while size and (data := stream.read(min(size, passes.PART_BYTES))):
         lines += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
         size, last = size - len(data), data[-1:]
     return lines
@@ -259,7 +269,3 @@ def _without_blank_end(data: bytes) -> bytes:
 def _is_aside(line: str) -> bool:
     """Whether a line with the wrong number of fields is a comment or blank, and so no error."""
     return line.lstrip().startswith(ASIDES) or not line.strip(_BLANK)
-
-
-def _whole(column: Any) -> Any:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

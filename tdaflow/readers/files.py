@@ -1,23 +1,21 @@
 """From a path, URL, glob or list of them to the files that it names."""
 
-import lzma
+import glob
 import os
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
-from typing import IO, Any
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
-from fsspec.utils import infer_compression
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.urls import keeping_secrets, public, scrubbed
+from tdaflow.core.urls import keeping_secrets, public
+from tdaflow.readers.streams import File, reaching
 
 Location = str | os.PathLike[str]
+Source = Location | File | Sequence[Location | File]
 
 ENDINGS = {
     "csv": (".csv", ".tsv", ".csv.gz", ".tsv.gz"),
@@ -26,65 +24,12 @@ ENDINGS = {
 }
 """The files in a folder that each format of series reads."""
 
-
-@dataclass(frozen=True, repr=False)
-class File:
-    """A file or folder on any filesystem. It prints as its URL, without credentials."""
-
-    fs: fsspec.AbstractFileSystem
-    path: str
-
-    @property
-    def is_local(self) -> bool:
-        return isinstance(self.fs, LocalFileSystem)
-
-    @property
-    def is_on_web(self) -> bool:
-        return self.path.startswith(("http://", "https://"))
-
-    @property
-    def is_seekable(self) -> bool:
-        """Whether its middle can be read without all that comes before."""
-        return not self.is_on_web and self._compression is None
-
-    @property
-    def _compression(self) -> str | None:
-        return infer_compression(public(self.path))
-
-    def open(self) -> IO[bytes]:
-        """The file's bytes, decompressed if its name ends in .gz or the like."""
-        # Many web servers cannot send part of a file.
-        options = {"cache_type": "all"} if self.is_on_web else {}
-        return self.fs.open(self.path, "rb", compression=self._compression, **options)
-
-    @contextmanager
-    def reading(self) -> Iterator[IO[bytes]]:
-        """`open`, where a failure to read or decompress is an `InputError` that names the file."""
-        with keeping_secrets():
-            try:
-                with self.open() as stream:
-                    yield stream
-            except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-                cause = getattr(error, "strerror", None) or scrubbed(str(error))
-                raise InputError(
-                    f"{self} cannot be read: {cause}. Check that it is whole, and yours to read."
-                ) from error
-
-    def failures(self) -> AbstractContextManager[None]:
-        """A context in which the filesystem's failures are `InputError`s that name this file."""
-        return _reaching(repr(self))
-
-    def changed(self) -> InputError:
-        """The error for a file that no longer holds what an earlier pass saw."""
-        return InputError(
-            f"{self} changed while it was being read. Read it again once it is whole."
-        )
-
-    def __repr__(self) -> str:
-        return self.path if self.is_local else public(self.fs.unstrip_protocol(self.path))
-
-
-Source = Location | File | Sequence[Location | File]
+_NOT_IN_FOLDERS = re.compile(r"/([._]|~\$)")
+"""Spark, editors and Excel keep unfinished files and locks under names that begin so."""
+_NOT_IN_GLOBS = re.compile(
+    r"/(\.|~\$|_(temporary|SUCCESS|(common_|spark_)?metadata|(started|committed)_\d+)(?=/|$))"
+)
+"""A wildcard matches no hidden file, as in a shell, and none of Spark's own."""
 
 
 @keeping_secrets()
@@ -100,17 +45,25 @@ def expand(
 
 
 def _below(file: File, endings: tuple[str, ...]) -> list[File]:
-    if file.is_on_web or not file.fs.isdir(file.path):
+    if not file.is_folder:
         return [file]
-    paths = [
-        path
-        for path in sorted(file.fs.find(file.path))
-        # Spark and editors keep unfinished files under names that begin with these.
-        if path.lower().endswith(endings) and not re.search(r"/[._]", path[len(file.path) :])
-    ]
-    if not paths:
+    found = files_below(file)
+    if any("/_delta_log/" in each.path for each in found):
+        raise InputError(
+            f"{file} holds a Delta Lake table, whose files include rows that were deleted or "
+            "replaced. List its current files instead, as DeltaTable(path).file_uris() does."
+        )
+    found = [each for each in found if not _NOT_IN_FOLDERS.search(each.path, len(file.path))]
+    if not (found := [each for each in found if each.path.lower().endswith(endings)]):
         raise InputError(f"The folder {file} holds no {endings[0]} file. Name files with a glob.")
-    return [File(file.fs, path) for path in paths]
+    return found
+
+
+def files_below(folder: File) -> list[File]:
+    """Every file in a folder and in those below it, in order of name."""
+    with folder.failures():
+        listing = folder.fs.find(folder.path, detail=True)
+    return [File(folder.fs, path, listed=listing[path]) for path in sorted(listing)]
 
 
 def _named(source: Source, storage_options: Mapping[str, Any] | None) -> list[File]:
@@ -122,28 +75,37 @@ def _named(source: Source, storage_options: Mapping[str, Any] | None) -> list[Fi
         return [file for each in source for file in _named(each, storage_options)]
     try:
         fs, path = fsspec.url_to_fs(os.fspath(source), **(storage_options or {}))
-    except (ImportError, ValueError) as error:
+    except (ImportError, ValueError, OSError) as error:
         raise InputError(f"{public(source)} cannot be opened: {error}") from error
     fs.invalidate_cache()
     # A name that holds brackets or a question mark stands for itself if such a file exists.
-    paths: list[str] = []
-    with _reaching(public(source)), suppress(FileNotFoundError):
-        paths = [path] if fs.exists(path) else sorted(fs.glob(path))
-    if not paths:
+    files: list[File] = []
+    with reaching(public(source)), suppress(FileNotFoundError):
+        files = [File(fs, path)] if fs.exists(path) else _matches(fs, path)
+    if not files:
         raise InputError(f"There is no file at {public(source)}. Check the path.")
-    return [File(fs, each) for each in paths]
+    return files
 
 
-@contextmanager
-def _reaching(name: str) -> Iterator[None]:
-    with keeping_secrets():
-        try:
-            yield
-        except Exception as error:  # Each fsspec backend has exceptions of its own.
-            raise InputError(
-                f"{name} cannot be reached ({type(error).__name__}: {scrubbed(str(error))}). "
-                "Check the path, the credentials and storage_options."
-            ) from error
+def _matches(fs: fsspec.AbstractFileSystem, pattern: str) -> list[File]:
+    root = literal_root(fs, pattern)
+    wild = pattern[len(root) :]
+    # fsspec's glob passes over links to folders. Under **, they could lead round in a circle.
+    if isinstance(fs, LocalFileSystem) and "**" not in wild:
+        listing = dict.fromkeys(glob.glob(glob.escape(root) + wild))  # noqa: PTH207
+    else:
+        listing = fs.glob(glob.escape(root) + wild, detail=True)
+    spelt = len(_NOT_IN_GLOBS.findall(wild))
+    paths = (path for path in listing if len(_NOT_IN_GLOBS.findall(path, len(root))) <= spelt)
+    return [File(fs, path, listed=listing[path]) for path in sorted(paths)]
+
+
+def literal_root(fs: fsspec.AbstractFileSystem, pattern: str) -> str:
+    """The folder where a glob begins. One that exists, such as "run [2]", stands for itself."""
+    root = pattern.rpartition("/")[0]
+    while glob.has_magic(root) and not fs.isdir(root):
+        root = root.rpartition("/")[0]
+    return root
 
 
 def described(source: Source) -> str:

@@ -39,8 +39,10 @@ def find_layout(
     lines: Sequence[str], delimiter: str | None, header: bool | None, expect: Collection[str]
 ) -> Layout:
     """The layout of a file that begins with these lines. ``expect`` are likely column names."""
-    if header is not False and (tidy := _tidy(lines[:_SAMPLE], delimiter)):
+    top_lines = [line.rstrip("\r\n") for line in lines[:_SAMPLE]]
+    if header is not False and lines and (tidy := _tidy(top_lines, delimiter)):
         return tidy
+    lines = [line.rstrip("\r\n") for line in lines]
     content = (i for i, line in enumerate(lines) if line.strip() and not _COMMENT.match(line))
     text = {i: lines[i] for i in islice(content, _SAMPLE)}
     if sum(line[:1].isdigit() for line in text.values()) < _SAMPLE - 1:  # A long preamble, maybe.

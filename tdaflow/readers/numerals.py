@@ -3,14 +3,19 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
+from tdaflow.readers.errors import AmbiguousError
 from tdaflow.readers.spelling import MISSING
-from tdaflow.readers.tables import AmbiguousError, Rows, Table, cast, is_text, trimmed
+from tdaflow.readers.tables import Rows, Table, cast, is_text, trimmed
 
 _SPACES = "[ '’\u00a0\u202f]"
 _EITHER = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -31,8 +36,6 @@ def decimal_mark(table: Table, columns: Sequence[int]) -> str | None:
 
     None if no number shows it and none depends on it. `AmbiguousError` if one depends on it.
     """
-    import pyarrow.compute as pc
-
     columns = [j for j in columns if table.holds_text(j)]
     for cell in (cell for j in columns for cell in table.sample(j) if not cell.isdigit()):
         if len(marks := [mark for mark in ".," if re.match(_written_with(mark), cell)]) == 1:
@@ -56,8 +59,6 @@ def _doubt(
     table: Table, rows: Rows, column: int, text: Any, has_integers: bool
 ) -> AmbiguousError | None:
     """The error for a column in which no number shows the decimal mark, if one is due."""
-    import pyarrow.compute as pc
-
     if (row := pc.index(pc.match_substring_regex(text, _EITHER), True).as_py()) < 0:
         return None
     cell = text[row].as_py()
@@ -77,10 +78,10 @@ def numbers(
     rows: Rows, column: int, decimal: str | None = None, missing: Collection[str | float] = ()
 ) -> Floats:
     """A column as float64. Empty cells, the usual markers and those in ``missing`` are NaN."""
-    import pyarrow as pa
-
     cells = rows[column]
-    if is_text(cells):
+    if cells.type == pa.float64():
+        parsed = cells
+    elif is_text(cells):
         parsed = _parsed(rows, column, decimal or ".", missing)
     elif pa.types.is_integer(cells.type):
         parsed = cells.cast("float64", safe=False)
@@ -89,17 +90,29 @@ def numbers(
     elif (parsed := cast(cells, "float64")) is None:
         raise InputError(f"{rows.cite(0, column)}, which is not a number. Leave it out of columns.")
     values = parsed.to_numpy(zero_copy_only=False)
-    if codes := [
-        float(code) for code in missing if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", str(code))
-    ]:
-        return np.where(np.isin(values, codes), np.nan, values)
+    if codes := _codes(missing, decimal or "."):
+        # -999.9 in single precision is another number than in double.
+        stored = cells.type.to_pandas_dtype() if pa.types.is_floating(cells.type) else np.float64
+        return np.where(np.isin(values, np.array(codes, stored)), np.nan, values)
     return values
 
 
-def _parsed(rows: Rows, column: int, decimal: str, missing: Collection[str | float]) -> Any:
-    import pyarrow as pa
-    import pyarrow.compute as pc
+def narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers as integers, which is what classifiers expect of labels."""
+    is_whole = (np.abs(values) < 2**53).all() and (values == values.round()).all()
+    return values.astype(np.int64) if is_whole else values
 
+
+def _codes(missing: Collection[str | float], decimal: str) -> list[float]:
+    """The markers of missing values that would pass for numbers."""
+    codes = []
+    for marker in missing:
+        with suppress(ValueError):
+            codes.append(float(str(marker).replace(decimal, ".")))
+    return codes
+
+
+def _parsed(rows: Rows, column: int, decimal: str, missing: Collection[str | float]) -> Any:
     def pointed(text: Any) -> Any:
         if decimal == ".":
             return text
@@ -120,5 +133,5 @@ def _parsed(rows: Rows, column: int, decimal: str, missing: Collection[str | flo
     row = bisect_left(range(len(text)), True, key=lambda n: cast(text[: n + 1], "float64") is None)
     raise InputError(
         f"{rows.cite(row, column)}, which is not a number with the decimal mark {decimal!r}. "
-        "Correct it, list it under missing, or leave its column out of columns."
+        "Correct it, add it to the option `missing`, or list only other columns."
     )

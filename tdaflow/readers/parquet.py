@@ -1,104 +1,137 @@
 """Tables in Parquet, with one part for each row group."""
 
 import re
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 from urllib.parse import unquote
 
+import google_crc32c
+import numpy as np
+import pyarrow as pa
+
 from tdaflow.core.errors import InputError
-from tdaflow.readers.files import File
 from tdaflow.readers.spelling import Kind
-from tdaflow.readers.tables import Part, Rows, Table, is_text
+from tdaflow.readers.streams import File
+from tdaflow.readers.tables import Part, Rows, Table, is_text, whole
+
+Implied = dict[str, range | str | None]
+"""Columns that the file does not store: a range with one number for each row, or a constant."""
 
 
 @dataclass(frozen=True, eq=False)
 class RowGroup(Part):
+    implied: Implied
     index: int
-    start: int
-    size: tuple[int, int]
-    """Its rows, and a checksum of its metadata by which a rewritten file is noticed."""
+    rows: range
+    checksum: int
+    """Of its metadata, by which a rewritten file is noticed."""
     opened: Any = None
 
     def detached(self) -> Self:
         return replace(self, opened=None)
 
     def place(self, row: int) -> str:
-        return f"row {self.start + row + 1}"
+        return f"row {self.rows[row] + 1}"
 
-    def read(self, columns: Sequence[int]) -> Rows:
-        import pyarrow as pa
-
+    def read(
+        self, columns: Sequence[int], numeric: Collection[int] = (), decimal: str | None = None
+    ) -> Rows:
         if self.opened is None or self.opened.closed:
+            self.file.fs.invalidate_cache(self.file.path)
             with _opened(self.file) as opened:
-                if self.index >= opened.num_row_groups or _size(opened, self.index) != self.size:
+                if _checksum(opened, self.index) != self.checksum:
                     raise self.file.changed()
                 return replace(self, opened=opened).read(columns)
         stored = self.opened.schema_arrow.names
         with _explained(self.file):
-            wanted = [stored[j] for j in columns if j < len(stored)]
+            wanted = [stored[j] for j in dict.fromkeys(columns) if j < len(stored)]
             table = self.opened.read_row_group(self.index, wanted, use_threads=False)
         arrays = {
-            j: _plain(table[stored[j]].combine_chunks())
-            if j < len(stored)
-            else pa.repeat(_partitions(self.file)[self.names[j]], self.size[0])
+            j: _plain(whole(table[stored[j]])) if j < len(stored) else self._implied(self.names[j])
             for j in columns
         }
         return Rows(self, arrays)
 
+    def _implied(self, name: str) -> pa.Array:
+        if isinstance(value := self.implied[name], range):
+            own = value[self.rows.start : self.rows.stop]
+            return pa.array(np.arange(own.start, own.stop, own.step))
+        return pa.repeat(pa.scalar(value, pa.string()), len(self.rows))
+
 
 @dataclass(frozen=True, eq=False)
 class Parquet(Table):
-    types: tuple[Any, ...]
-    """The Arrow types of the stored columns. Those of the partition folders come after them."""
+    types: tuple[pa.DataType, ...]
+    """Those of the stored columns. The implied columns come after them."""
+    implied: Implied
+    length: int
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.length
 
     def parts(self) -> Iterator[RowGroup]:
-        if not self.names:
+        if self.is_empty:
             return
         with _opened(self.file) as opened:
-            start = 0
+            rows = range(0)
             for index in range(opened.num_row_groups):
-                size = _size(opened, index)
-                yield RowGroup(self.file, self.names, index, start, size, opened)
-                start += size[0]
+                rows = range(rows.stop, rows.stop + opened.metadata.row_group(index).num_rows)
+                place = index, rows, _checksum(opened, index)
+                yield RowGroup(self.file, self.names, self.implied, *place, opened)
 
     def sample(self, column: int) -> list[str]:
+        if column >= len(self.types):
+            value = self.implied[self.names[column]]
+            return [value] if isinstance(value, str) else []
         rows = next(self.rows([column]), None) if self.holds_text(column) else None
         return rows[column].drop_null()[:100].to_pylist() if rows else []
 
     def holds_text(self, column: int) -> bool:
-        import pyarrow as pa
+        return is_text(self._model(column))
 
-        return column >= len(self.types) or is_text(_plain(pa.array([], self.types[column])))
-
-    def kind(self, column: int) -> Kind:
-        from pyarrow import types
-
-        if column >= len(self.types):
-            return "text"
+    def kind(self, column: int, missing: Collection[str | float] = ()) -> Kind:
         if self.holds_text(column):
-            return super().kind(column)
-        stored = getattr(self.types[column], "value_type", self.types[column])
+            return super().kind(column, missing) if column < len(self.types) else "text"
+        stored, types = self._model(column).type, pa.types
         if types.is_timestamp(stored) or types.is_date(stored):
             return "date"
+        if types.is_time(stored):
+            return "clock"
         if types.is_null(stored):
             return "empty"
         numeric = types.is_integer(stored) or types.is_floating(stored) or types.is_decimal(stored)
-        return "number" if numeric and not types.is_nested(self.types[column]) else "text"
+        return "number" if numeric else "text"
+
+    def _model(self, column: int) -> pa.Array:
+        """No cells, of the type that a part gives this column."""
+        if column < len(self.types):
+            return _plain(pa.nulls(0, self.types[column]))
+        is_range = isinstance(self.implied[self.names[column]], range)
+        return pa.nulls(0, pa.int64() if is_range else pa.string())
 
 
 def open_parquet(file: File) -> Parquet:
     """The table in a Parquet file. Each folder above it named ``key=value`` adds a column."""
-    if file.fs.size(file.path) == 0:
-        return Parquet(file, (), ())
+    if file.info["size"] == 0:
+        return Parquet(file, (), (), {}, 0)
     with _opened(file) as opened:
-        schema = opened.schema_arrow
+        schema, length = opened.schema_arrow, opened.metadata.num_rows
+    implied: Implied = {
+        key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.path)
+    }
+    # pandas keeps an index of evenly spaced integers only as a note.
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] is not None:
+            numbers = range(index["start"], index["stop"], index["step"])
+            implied |= {str(index["name"]): numbers} if len(numbers) == length else {}
     # pandas gives an index without a name this one.
     names = [re.sub(r"^__index_level_\d+__$", "", name) for name in schema.names]
-    names += [key for key in _partitions(file) if key not in names]
-    return Parquet(file, tuple(names), tuple(schema.types))
+    names += [key for key in implied if key not in names]
+    return Parquet(file, tuple(names), tuple(schema.types), implied, length)
 
 
 @contextmanager
@@ -107,34 +140,34 @@ def _opened(file: File) -> Iterator[Any]:
 
     with file.reading() as stream:
         with _explained(file):
-            opened = parquet.ParquetFile(stream)
+            # In nanoseconds, Spark's times beyond 2262 would silently wrap round.
+            opened = parquet.ParquetFile(stream, coerce_int96_timestamp_unit="us")
         yield opened
 
 
 @contextmanager
 def _explained(file: File) -> Iterator[None]:
-    import pyarrow as pa
-
     try:
         yield
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file} is not a whole Parquet file: {error} Write it again.") from error
 
 
-def _size(opened: Any, index: int) -> tuple[int, int]:
+def _checksum(opened: Any, index: int) -> int:
+    if index >= opened.num_row_groups:
+        return -1
     group = opened.metadata.row_group(index)
-    return group.num_rows, zlib.crc32(repr(group.to_dict()).encode())
+    marks = [
+        (c.path_in_schema, c.data_page_offset, c.total_compressed_size, c.num_values)
+        + ((s.min_raw, s.max_raw) if (s := c.statistics) else ())
+        for c in map(group.column, range(group.num_columns))
+    ]
+    return google_crc32c.value(repr(marks).encode())
 
 
-def _partitions(file: File) -> dict[str, str]:
-    return {key: unquote(value) for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.path)}
-
-
-def _plain(cells: Any) -> Any:
+def _plain(cells: pa.Array) -> pa.Array:
     """The array without dictionary encoding, and with one type for all kinds of text."""
-    from pyarrow import types
-
-    if types.is_dictionary(cells.type):
+    if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    is_other_text = types.is_large_string(cells.type) or types.is_string_view(cells.type)
+    is_other_text = pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type)
     return cells.cast("string") if is_other_text else cells

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -49,9 +49,10 @@ def _kind_of_shape(shape: str) -> Kind:
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(shape)), "text")
 
 
-def kind_of_column(cells: Iterable[str]) -> Kind:
+def kind_of_column(cells: Iterable[str], missing: Collection[object] = ()) -> Kind:
     """The kind that most distinct cells have, so that a stray word leaves a column numeric."""
-    cells = set(cells)
+    absent = {*map(folded, missing)}
+    cells = {cell for cell in cells if not absent or folded(cell) not in absent}
     shapes = set("\0".join(cells).translate(_DIGITS).split("\0"))
     if len(kinds := set(map(_kind_of_shape, shapes))) == 1:
         return kinds.pop()
@@ -68,6 +69,12 @@ def canonical(text: str) -> str:
 def folded(name: object) -> str:
     """A column's name as it is compared: without letter case or padding."""
     return canonical(str(name)).strip(PADDING).casefold()
+
+
+def matching(name: object, names: Sequence[object]) -> list[int]:
+    """The positions of this name: as it is spelt or, failing that, in any letter case."""
+    exact = [j for j, each in enumerate(names) if each == str(name)]
+    return exact or [j for j, each in enumerate(names) if folded(each) == folded(name)]
 
 
 def names_time(name: str) -> bool:

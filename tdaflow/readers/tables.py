@@ -13,27 +13,19 @@ A `Part` holds a few megabytes. `Part.detached` makes one that a task can read a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tdaflow.core.errors import InputError, choices
 from tdaflow.core.jit import Bools, Ints
-from tdaflow.readers.files import File
-from tdaflow.readers.spelling import PADDING, Kind, folded, kind_of_column
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-
-class AmbiguousError(InputError):
-    """A file can be read in two ways, and ``option`` settles which."""
-
-    def __init__(self, message: str, option: str = "") -> None:
-        super().__init__(message)
-        self.option = option
+from tdaflow.readers.passes import Result
+from tdaflow.readers.spelling import PADDING, Kind, folded, kind_of_column, matching
+from tdaflow.readers.streams import File
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +36,10 @@ class Part(ABC):
     names: tuple[str, ...]
 
     @abstractmethod
-    def read(self, columns: Sequence[int]) -> "Rows":
-        """These columns. Those of a delimited file are text."""
+    def read(
+        self, columns: Sequence[int], numeric: Collection[int] = (), decimal: str | None = None
+    ) -> "Rows":
+        """These columns. A delimited file gives text, or floats if all the ``numeric`` are such."""
 
     @abstractmethod
     def place(self, row: int) -> str:
@@ -54,11 +48,6 @@ class Part(ABC):
     @abstractmethod
     def detached(self) -> Self:
         """The same part without its data, which `read` then fetches from the file."""
-
-    @property
-    def is_cheap_to_find(self) -> bool:
-        """Whether a detached part is read without going through all that precedes it."""
-        return self.file.is_seekable
 
     @property
     def is_plain(self) -> bool:
@@ -71,27 +60,21 @@ class Rows:
     """Some columns of a part, as Arrow arrays by position."""
 
     part: Part
-    columns: dict[int, "pa.Array"]
+    columns: dict[int, pa.Array]
     kept: Ints | None = None
     """Which of the part's rows these are, if not all."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def __getitem__(self, column: int) -> "pa.Array":
+    def __getitem__(self, column: int) -> pa.Array:
         return self.columns[column]
 
     def blank(self, column: int) -> Bools:
         """Which cells hold nothing."""
-        import pyarrow.compute as pc
-
         cells = self[column]
-        blank = (
-            pc.utf8_is_space(cells).fill_null(True)
-            if is_text(cells)
-            else cells.is_null(nan_is_null=True)
-        )
-        return blank.to_numpy(zero_copy_only=False)
+        blank = pc.utf8_is_space(cells) if is_text(cells) else cells.is_null(nan_is_null=True)
+        return (blank.fill_null(True) if blank.null_count else blank).to_numpy(False)
 
     def only(self, keep: Bools) -> Self:
         """The rows where ``keep`` is true."""
@@ -103,7 +86,9 @@ class Rows:
 
     def cite(self, row: int, column: int) -> str:
         """The words that open an error about one cell."""
-        value = self[column][row].as_py()
+        cell = self[column][row : row + 1]
+        # Python has no dates beyond the year 9999, and Arrow no text for a list.
+        value = (cell if (text := cast(cell, "string")) is None else text)[0].as_py()
         place = self.part.place(row if self.kept is None else int(self.kept[row]))
         shown = "empty" if value is None else f"{str(value)!r:.60}"
         return f"{self.part.file}, {place}: {self.part.names[column] or column!r} is {shown}"
@@ -130,9 +115,9 @@ class Table(ABC):
         return ","
 
     @property
+    @abstractmethod
     def is_empty(self) -> bool:
         """Whether it has no rows."""
-        return not self.names or not (self.sample(0) or any(self.rows([0])))
 
     def holds_text(self, column: int) -> bool:
         """Whether a column is stored as text, whatever that text stands for."""
@@ -142,18 +127,25 @@ class Table(ABC):
         """These columns, part by part. No part is without rows."""
         return (rows for part in self.parts() if len(rows := part.read(columns)))
 
-    def kind(self, column: int) -> Kind:
+    def mapped(self, function: Callable[[Part], Result]) -> Iterator[Result]:
+        """The function's result for each part, in order. It may be called in other threads."""
+        return map(function, self.parts())
+
+    def kind(self, column: int, missing: Collection[str | float] = ()) -> Kind:
         """What a column holds, judged by its first cells that hold anything."""
-        kind = kind_of_column(self.sample(column))
+        kind = kind_of_column(self.sample(column), missing)
         later = self.rows([column])
         while kind == "empty" and (rows := next(later, None)) is not None:
-            kind = kind_of_column(map(str, rows[column].drop_null().unique()[:100].to_pylist()))
+            kind = kind_of_column(rows[column].drop_null().unique()[:100].to_pylist(), missing)
         return kind
+
+    def has(self, name: str | int) -> bool:
+        """Whether some column has this name, in any letter case."""
+        return folded(name) in map(folded, self.names)
 
     def find(self, name: str | int) -> int:
         """The position of the column with this name, in any letter case, or at this position."""
-        found = [j for j, each in enumerate(self.names) if each == str(name)]
-        found = found or [j for j, each in enumerate(self.names) if folded(each) == folded(name)]
+        found = matching(name, self.names)
         if len(found) == 1:
             return found[0]
         if found:
@@ -166,29 +158,28 @@ class Table(ABC):
         raise InputError(f"{self.file} has no column {name!r}. {choices(name, self.names)}")
 
 
-def is_text(cells: "pa.Array") -> bool:
-    import pyarrow as pa
-
+def is_text(cells: pa.Array) -> bool:
     return pa.types.is_string(cells.type)
 
 
-def trimmed(cells: "pa.Array") -> "pa.Array":
-    import pyarrow.compute as pc
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """The column in one piece. `combine_chunks` would copy even a single one."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
+
+def trimmed(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, PADDING)
 
 
-def labels(rows: Rows, column: int) -> "pa.Array":
+def labels(rows: Rows, column: int) -> pa.Array:
     """A column of ids, as text without padding. An empty one is an error."""
     if (blank := rows.blank(column)).any():
         raise InputError(f"{rows.cite(int(blank.argmax()), column)}. Give every row an id.")
     return trimmed(rows[column].cast("string"))
 
 
-def cast(cells: "pa.Array", to: Any) -> "pa.Array | None":
+def cast(cells: pa.Array, to: Any) -> pa.Array | None:
     """The cells in another Arrow type, or None if any of them does not convert."""
-    import pyarrow as pa
-
     try:
         return cells.cast(to)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

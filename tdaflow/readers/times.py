@@ -1,21 +1,21 @@
 """Times as people write them, to datetime64 in naive UTC."""
 
 import re
-import warnings
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tdaflow.core.errors import InputError, SpecError
-from tdaflow.core.jit import Bools, Ints
+from tdaflow.core.jit import Bools
+from tdaflow.readers.errors import AmbiguousError
 from tdaflow.readers.numerals import numbers
-from tdaflow.readers.spelling import kind_of
-from tdaflow.readers.tables import AmbiguousError, Rows, Table, cast, is_text, trimmed
+from tdaflow.readers.spelling import PADDING, kind_of
+from tdaflow.readers.tables import Rows, Table, cast, is_text, trimmed
 
 Times = NDArray[Any]
 
@@ -32,10 +32,7 @@ def day_comes_first(table: Table, column: int) -> bool | None:
 
     None if there are no such dates. `AmbiguousError` if there are, and none shows it.
     """
-    import pyarrow.compute as pc
-
-    sample = [cell for cell in table.sample(column) if cell]
-    if not any(re.match(_YEAR_LAST, cell) for cell in sample):
+    if not any(re.match(_YEAR_LAST, cell.strip(PADDING)) for cell in table.sample(column)):
         return None
     doubt = None
     for rows in table.rows([column]):
@@ -50,20 +47,22 @@ def day_comes_first(table: Table, column: int) -> bool | None:
             return bool(a[telling[0]] > 12)
         if doubt is None and len(unclear := at[(a != b) | (year < 100)]):
             row = pc.index(days, distinct[unclear[0]]).as_py()
-            doubt = AmbiguousError(
-                f"{rows.cite(row, column)}, and no date in the file shows which part is the "
-                "day. Set dayfirst to true or false, or give a time_format such as '%d/%m/%Y'.",
-                "dayfirst",
-            )
+            doubt = _doubt(rows, row, column)
     if doubt:
         raise doubt
     return None
 
 
+def _doubt(rows: Rows, row: int, column: int) -> AmbiguousError:
+    return AmbiguousError(
+        f"{rows.cite(row, column)}, and it is not clear which part is the day. "
+        "Set dayfirst to true or false, or give a time_format such as '%d/%m/%Y'.",
+        "dayfirst",
+    )
+
+
 def plain_times(rows: Rows, column: int, decimal: str | None = None) -> Times:
     """Times that are numbers: int64 if they are written as integers, else float64."""
-    import pyarrow as pa
-
     cells = trimmed(rows[column]) if is_text(rows[column]) else rows[column]
     if not pa.types.is_floating(cells.type) and (whole := cast(cells, "int64")) is not None:
         return whole.to_numpy(zero_copy_only=False)
@@ -81,22 +80,21 @@ def dates(
     decimal: str | None = None,
 ) -> tuple[Times, Bools]:
     """A column without blanks as datetime64[ns], and which of them are known to be in UTC."""
-    import pyarrow as pa
-
     cells = rows[column]
     is_typed = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
     if time_format in UNITS and not is_typed:
-        return _counted(rows, column, time_format, decimal), np.full(
-            len(rows), time_format != "excel"
-        )
+        is_utc = np.full(len(rows), time_format != "excel")
+        return _counted(rows, column, time_format, decimal), is_utc
     if is_typed or (time_format is None and is_text(cells)):
         # A cast that fails is slow, so the first cell chooses which to try.
-        zoned = bool(getattr(cells.type, "tz", None)) or cast(cells[:1], "timestamp[ns]") is None
-        to = pa.timestamp("ns", "UTC" if zoned else None)
-        if cast(cells[:1], to) is not None and (parsed := cast(cells, to)) is not None:
-            return parsed.to_numpy(zero_copy_only=False), np.full(len(rows), zoned)
+        for tz in (
+            ["UTC" if getattr(cells.type, "tz", None) else None] if is_typed else (None, "UTC")
+        ):
+            to = pa.timestamp("ns", tz)
+            if cast(cells[:1], to) is not None and (parsed := cast(cells, to)) is not None:
+                return parsed.to_numpy(zero_copy_only=False), np.full(len(rows), bool(tz))
     if is_text(cells):
-        spelling = time_format or _format_of(cells[0].as_py(), bool(dayfirst))
+        spelling = time_format or _spelling(rows, 0, column, dayfirst)
         if spelling and (times := _rearranged(cells, spelling)) is not None:
             return times, np.zeros(len(rows), bool)
     return _spelt(rows, column, time_format, dayfirst)
@@ -107,8 +105,6 @@ def _rearranged(cells: Any, spelling: str) -> Times | None:
 
     That is many times quicker than strptime. Arrow's own would take 30 February for 1 March.
     """
-    import pyarrow as pa
-
     pattern = re.sub(r"%([mdHMS])", r"\1\1", spelling).replace("%Y", "YYYY")
     written = np.frombuffer(pattern.encode(), np.uint8)
     codes = "".join(sorted(re.findall("%(.)", spelling), key="YmdHMS".find))
@@ -154,7 +150,7 @@ def _spelt(
     times, zoned = np.empty(len(text), "M8[ns]"), np.zeros(len(text), bool)
     left = np.arange(len(text))
     for _ in range(_MOST_FORMATS):
-        spelling = time_format or _format_of(text[left[0]], bool(dayfirst))
+        spelling = time_format or _spelling(rows, left[0], column, dayfirst)
         if spelling is None:
             break
         try:
@@ -174,6 +170,15 @@ def _spelt(
         f"{rows.cite(left[0], column)}, which is not a date {wanted}, in the years 1678 to 2261. "
         "Correct or remove the row, or give a time_format such as '%d.%m.%Y %H:%M'."
     )
+
+
+def _spelling(rows: Rows, row: int, column: int, dayfirst: bool | None) -> str | None:
+    """The strptime format of one cell."""
+    cell = str(rows[column][row : row + 1].cast("string")[0]).strip(PADDING)
+    found = re.match(_YEAR_LAST, cell)
+    if dayfirst is None and found and int(found["a"]) != int(found["b"]):
+        raise _doubt(rows, row, column)
+    return _format_of(cell, bool(dayfirst))
 
 
 @lru_cache(256)
@@ -208,66 +213,8 @@ def _format_of(cell: str, dayfirst: bool) -> str | None:
 
 
 def _guess(date: str) -> str | None:
-    with warnings.catch_warnings(action="ignore"):
-        guess = pd.tseries.api.guess_datetime_format(date)
-    return None if guess is None or re.match(r"%Y.%d", guess) else guess
-
-
-def zone(name: str) -> ZoneInfo:
-    """The time zone of this name."""
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise SpecError(
-            f"There is no timezone {name!r}. Give one such as 'Europe/Paris'."
-        ) from None
-
-
-def to_utc(
-    times: Times, zoned: Bools, timezone: str | None, ids: Ints | None, cite: Callable[[int], str]
-) -> Times:
-    """One file's times in UTC. The order of an id's rows settles an hour that the clocks repeat."""
-    if zoned.all() or (timezone is None and not zoned.any()):
-        return times
-    if timezone is None:
-        raise InputError(
-            f"{cite(int(zoned.argmin()))}: this time has no UTC offset, while others have one. "
-            "Set timezone to say where it was taken."
-        )
-    local = pd.DatetimeIndex(times)
-    utc = np.where(zoned, times, _localised(local, timezone, "NaT"))
-    unclear = np.flatnonzero(np.isnat(utc))
-    groups = pd.Series(unclear).groupby(0 * unclear if ids is None else ids[unclear])
-    for label, group in groups:
-        own = times if ids is None else times[ids == label]
-        at = group.to_numpy()[:: 1 if own[0] <= own[-1] else -1]
-        for year in np.unique(local[at].year):
-            _settle(utc, at[local[at].year == year], local, timezone, cite)
-    return utc
-
-
-def _settle(
-    utc: Times, at: Ints, local: pd.DatetimeIndex, timezone: str, cite: Callable[[int], str]
-) -> None:
-    """Fill in the times of one year's clock changes, which are at these rows, oldest first."""
-    first, second = (
-        _localised(local[at], timezone, np.full(len(at), dst)) for dst in (True, False)
-    )
-    back = np.flatnonzero(np.diff(local[at].to_numpy()) <= np.timedelta64(0))
-    if np.isnat(first).any():
-        row, problem = at[np.isnat(first).argmax()], "never came, as the clocks went forward"
-    elif len(back) != 1:
-        row, problem = at[0], "came twice, as the clocks went back, and the rows do not show which"
-    else:
-        is_second = np.arange(len(at)) > back[0]
-        utc[at] = np.where(is_second, np.maximum(first, second), np.minimum(first, second))
-        return
-    raise InputError(
-        f"{cite(int(row))}: in {timezone}, {local[row]} {problem}. Write times with their UTC "
-        "offset, or set timezone to a fixed one such as 'Etc/GMT-1' if this clock never changes."
-    )
-
-
-def _localised(local: pd.DatetimeIndex, timezone: str, ambiguous: Any) -> Times:
-    aware = local.tz_localize(zone(timezone), ambiguous=ambiguous, nonexistent="NaT")
-    return aware.tz_convert(None).to_numpy()
+    """The format of a date that names its month or begins with its year. Others are ambiguous."""
+    if not re.match(r"\d{4}[-/.]?(0?[1-9]|1[0-2])(\D|\d\d(?!\d)|$)|.*[A-Za-z]{3}", date):
+        return None
+    guess = pd.tseries.api.guess_datetime_format(date)
+    return guess if guess and re.match(r"%Y.?%m|.*%[bB]", guess) else None

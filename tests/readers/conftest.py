@@ -4,16 +4,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tdaflow.readers import delimited
-from tdaflow.readers.series import scan
+from tdaflow.readers import passes
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few kilobytes count as large."""
-    monkeypatch.setattr(delimited, "PART_BYTES", 1500)
-    monkeypatch.setattr(delimited, "_HEAD_BYTES", 1500)
-    monkeypatch.setattr(scan, "HELD_VALUES", 200)
+    monkeypatch.setattr(passes, "PART_BYTES", 1500)
+    monkeypatch.setattr(passes, "BLOCK_VALUES", 200)
+    monkeypatch.setattr(passes, "KEPT_BYTES", 1600)
 
 
 @pytest.fixture

@@ -13,9 +13,10 @@ from tdaflow.core.errors import InputError
 from tdaflow.filtrations.graphs.block import Edges, GraphBlock, packed
 from tdaflow.filtrations.graphs.objects import numeric_columns
 from tdaflow.lazy.graphs.collection import GraphCollection, Loader, held, labels_of
-from tdaflow.readers.files import File, Source, described
-from tdaflow.readers.graphs import revisits
+from tdaflow.readers import passes
+from tdaflow.readers.files import Source, described
 from tdaflow.readers.graphs.names import named_files
+from tdaflow.readers.streams import File
 
 _GRAPH_BYTES = 1000
 """What Python needs to hold one small graph, beside its arrays."""
@@ -85,7 +86,7 @@ def read_documents(
             arrays = (graph.ends, *graph.vertex_values.values(), *graph.edge_values.values())
             nbytes += _GRAPH_BYTES + sum(array.nbytes for array in arrays)
             kept.append(graph)
-            if nbytes > revisits.KEPT_BYTES:
+            if nbytes > passes.KEPT_BYTES:
                 kept.clear()
         if not ids:
             raise InputError(f"{file!r} holds no graph. Check that it is a {kind.name} file.")

@@ -1,26 +1,24 @@
 """A text file of comma-separated numbers, checked once from the top and then read by rows."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from tdaflow.core.errors import InputError
-from tdaflow.readers.graphs.members import Member
-
-PIECE_BYTES = 2**21
+from tdaflow.readers import passes
+from tdaflow.readers.streams import File, Span
 
 
 class Piece(NamedTuple):
     """Whole lines of the file: their bytes, their rows and, if they were kept, their numbers."""
 
-    start: int
-    stop: int
-    checksum: int
+    span: Span
     first: int
     last: int
     numbers: NDArray[Any] | None
@@ -30,7 +28,7 @@ class Piece(NamedTuple):
 class Matrix:
     """The file's pieces, as far as `scan` has gone. With ``keep``, nothing is parsed twice."""
 
-    member: Member
+    file: File
     keep: bool
     whole: bool = False
     """Whether every number must be an integer."""
@@ -42,19 +40,18 @@ class Matrix:
 
     def scan(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Each piece's first row and its numbers."""
-        start = 0
-        with self.member.open() as stream:
-            while text := stream.read(PIECE_BYTES) + stream.readline(32 * PIECE_BYTES):
-                first, stop = len(self), start + len(text)
-                if text.strip():
-                    numbers = self._parsed(text, first)
-                    self.width = numbers.shape[1]
-                    checksum, kept = (0, numbers) if self.keep else (zlib.crc32(text), None)
-                    self.pieces.append(
-                        Piece(start, stop, checksum, first, first + len(numbers), kept)
-                    )
-                    yield first, numbers
-                start = stop
+        try:
+            for span, numbers in passes.ahead(self._spanned, self._texts()):
+                first, kept = len(self), numbers if self.keep else None
+                self.pieces.append(Piece(span, first, first + len(numbers), kept))
+                yield first, numbers
+        except pa.ArrowInvalid as error:
+            found = re.search(r"Row #(\d+): (.*)", str(error), re.DOTALL)
+            row, cause = (int(found[1]), found[2]) if found else (1, str(error))
+            raise InputError(
+                f"{self.file} is cut short or damaged at row {len(self) + row:,}: {cause:.100}. "
+                f"Every row needs {self.width} {'whole ' * self.whole}number(s), between commas."
+            ) from error
 
     def scanned(self) -> Self:
         """This matrix, after a whole scan."""
@@ -76,34 +73,31 @@ class Matrix:
             return parts[0]
         return np.concatenate([np.empty((0, self.width or 1), np.int32), *parts])
 
+    def _texts(self) -> Iterator[tuple[int, bytes]]:
+        """Runs of whole lines, with their offsets. The first line sets the width."""
+        start, size = 0, passes.PART_BYTES
+        with self.file.reading() as stream:
+            while text := stream.read(size) + stream.readline(32 * size):
+                if not text.isspace():
+                    self.width = self.width or text.lstrip().split(b"\n", 1)[0].count(b",") + 1
+                    yield start, text
+                start += len(text)
+
+    def _spanned(self, run: tuple[int, bytes]) -> tuple[Span, NDArray[Any]]:
+        return Span.of(*run), self._parsed(run[1])
+
     def _numbers(self, piece: Piece) -> NDArray[Any]:
-        if piece.numbers is not None:
-            return piece.numbers
-        text = self.member.read(piece.start, piece.stop)
-        if zlib.crc32(text) != piece.checksum:
-            raise self.member.file.changed()
-        return self._parsed(text, piece.first)
+        kept = piece.numbers
+        return self._parsed(*self.file.reread(piece.span)) if kept is None else kept
 
-    def _parsed(self, text: bytes, first: int) -> NDArray[Any]:
-        import pyarrow as pa
-        from pyarrow import csv
-
-        width = self.width or text.lstrip().split(b"\n", 1)[0].count(b",") + 1
-        names = [str(column) for column in range(width)]
+    def _parsed(self, text: bytes) -> NDArray[Any]:
+        names = [str(column) for column in range(self.width or 1)]
         kind = pa.int64() if self.whole else pa.float64()
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(text.rstrip()),
-                csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-                convert_options=csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, kind), null_values=[] if self.whole else None
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            found = re.search(r"Row #(\d+): (.*)", str(error), re.DOTALL)
-            row, cause = (first + int(found[1]), found[2]) if found else (first + 1, str(error))
-            raise InputError(
-                f"{self.member!r} is cut short or damaged at row {row:,}: {cause:.100}. Every row "
-                f"needs {width} {'whole ' * self.whole}number(s), with commas between them."
-            ) from error
+        table = csv.read_csv(
+            pa.BufferReader(text.rstrip()),
+            csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
+            convert_options=csv.ConvertOptions(
+                column_types=dict.fromkeys(names, kind), null_values=[] if self.whole else None
+            ),
+        )
         return np.column_stack([column.to_numpy() for column in table.columns])

@@ -5,8 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fsspec.core import strip_protocol
+
 from tdaflow.core.urls import public
-from tdaflow.readers.files import File, Source, expand
+from tdaflow.readers.files import Source, expand, literal_root
+from tdaflow.readers.streams import File
 
 
 def named_files(
@@ -24,11 +27,10 @@ def named_files(
     for part in parts:
         files = expand(part, storage_options, endings)
         given = part.path if isinstance(part, File) else os.fspath(part).split("::")[0]
-        given = public(files[0].fs._strip_protocol(given))
+        given = public(given if isinstance(part, File) else strip_protocol(given))
+        is_folder = public(files[0].path).startswith(f"{given}/")
+        root = given if is_folder else literal_root(files[0].fs, given)
         for file in files:
-            path, root = public(file.path), given
-            if not path.startswith(f"{given}/"):
-                root = (given if path == given else re.split(r"[*?[]", given)[0]).rpartition("/")[0]
-            name = ending.sub("", path.removeprefix(root).lstrip("/"))
+            name = ending.sub("", public(file.path).removeprefix(root).lstrip("/"))
             named[repr(file) if name in named else name] = file
     return named

@@ -6,9 +6,6 @@ from tdaflow.core.jit import Ints
 from tdaflow.core.memory import memory_budget
 from tdaflow.lazy.chunking import BLOCK_BYTES
 
-KEPT_BYTES = 64 * 2**20
-"""A source up to this size is parsed once, and its graphs stay in memory."""
-
 
 def overlapping(reaches: Ints, graphs: slice) -> list[int]:
     """The pieces that may hold some of these graphs, given each one's first and last graph."""

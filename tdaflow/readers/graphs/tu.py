@@ -20,10 +20,13 @@ from tdaflow.core.memory import require_memory
 from tdaflow.core.urls import keeping_secrets
 from tdaflow.filtrations.graphs.block import GraphBlock
 from tdaflow.lazy.graphs.collection import GraphCollection, Loader, held
+from tdaflow.readers import passes
 from tdaflow.readers.files import Source, described, expand
 from tdaflow.readers.graphs import revisits
 from tdaflow.readers.graphs.matrix import Matrix
-from tdaflow.readers.graphs.members import Member, members
+from tdaflow.readers.graphs.members import members
+from tdaflow.readers.numerals import narrowed
+from tdaflow.readers.streams import File, is_hidden
 
 _OPTIONAL = [
     f"{of}_{kind}" for of in ("graph", "node", "edge") for kind in ("labels", "attributes")
@@ -59,7 +62,7 @@ def read_tu(
     {'graph': 2}
     """
     files = _data_set(path, name, storage_options)
-    keep = sum(member.size for member in files.values()) <= revisits.KEPT_BYTES
+    keep = sum(file.info["size"] for file in files.values()) <= passes.KEPT_BYTES
     offsets = offsets_of(_vertex_counts(files["graph_indicator"]))
     edges = Matrix(files["A"], keep, whole=True, width=2)
     edge_counts, reaches = _surveyed(edges, offsets)
@@ -71,7 +74,7 @@ def read_tu(
         matrix = extras[of][part[:-1]] = Matrix(files[part], keep or of == "graph").scanned()
         if len(matrix) != expected[of]:
             raise InputError(
-                f"{matrix.member!r} has {len(matrix):,} rows, but "
+                f"{matrix.file} has {len(matrix):,} rows, but "
                 f"{files['A' if of == 'edge' else 'graph_indicator']!r} has {expected[of]:,} {of}s."
                 " One of the two is cut short, or from another data set. Fetch them again."
             )
@@ -91,7 +94,7 @@ def read_tu(
     return GraphCollection.from_spans(
         loader,
         np.column_stack((np.diff(offsets), edge_counts)),
-        {key.removeprefix("graph_"): _narrowed(values) for key, values in labels.items()},
+        {key.removeprefix("graph_"): narrowed(values) for key, values in labels.items()},
         _columns(extras["node"], 0, 0),
         _columns(extras["edge"], 0, 0),
         source=described(path),
@@ -101,13 +104,11 @@ def read_tu(
 
 def _data_set(
     path: Source, name: str | None, storage_options: Mapping[str, Any] | None
-) -> dict[str, Member]:
+) -> dict[str, File]:
     """The files of one data set, by what follows its name."""
     texts = {}
     for file in expand(path, storage_options):
-        for member in (
-            [Member(file, file.fs.size(file.path))] if _is_text(file.path) else members(file)
-        ):
+        for member in [file] if _is_text(file.name) else members(file):
             if _is_text(member.name):
                 texts[str(PurePosixPath(member.name).with_suffix(""))] = member
     stems = [text.removesuffix("_A") for text in texts if text.endswith("_A")]
@@ -134,11 +135,10 @@ def _data_set(
 
 
 def _is_text(path: str) -> bool:
-    # macOS adds a hidden twin of each file to the archives that it makes.
-    return path.endswith(".txt") and not PurePosixPath(path).name.startswith(".")
+    return path.endswith(".txt") and not is_hidden(path)
 
 
-def _vertex_counts(indicator: Member) -> Ints:
+def _vertex_counts(indicator: File) -> Ints:
     """The number of vertices in each graph. An id that is skipped is an empty graph."""
     runs, previous = [], 1
     for first, numbers in Matrix(indicator, keep=False, whole=True, width=1).scan():
@@ -172,7 +172,7 @@ def _surveyed(edges: Matrix, offsets: Ints) -> tuple[Ints, Ints]:
             if 1 <= min(u, v) <= max(u, v) <= offsets[-1]:
                 cause = "they are in different graphs"
             raise InputError(
-                f"{edges.member!r} joins vertices {u} and {v} in row {first + row + 1:,}, but "
+                f"{edges.file} joins vertices {u} and {v} in row {first + row + 1:,}, but "
                 f"{cause}. It or the graph indicator is cut short, or from another data set."
             )
         reaches.append((low, high))
@@ -182,8 +182,8 @@ def _surveyed(edges: Matrix, offsets: Ints) -> tuple[Ints, Ints]:
     if len(filled) > 1 and np.array_equal(np.flatnonzero(drifts), filled[-1:]):
         sign = f"it lists every edge both ways until graph {filled[-1] + 1:,}, where it ends."
         if len(filled) > 5:
-            raise InputError(f"{edges.member!r} is cut short: {sign} Fetch it again.")
-        warnings.warn(f"{edges.member!r} may be cut short: {sign}", DataWarning, stacklevel=3)
+            raise InputError(f"{edges.file} is cut short: {sign} Fetch it again.")
+        warnings.warn(f"{edges.file} may be cut short: {sign}", DataWarning, stacklevel=3)
     return counts, np.array(reaches, np.int64).reshape(-1, 2)
 
 
@@ -208,7 +208,7 @@ def _tally(ends: Ints, offsets: Ints, counts: Ints, drifts: Ints) -> tuple[int, 
     return len(ends), low, high
 
 
-def _suspect_truncation(member: Member, vertices: Ints, edges: Ints) -> None:
+def _suspect_truncation(member: File, vertices: Ints, edges: Ints) -> None:
     """A cut between two edges leaves valid files, whose last graphs alone have no edges."""
     bare = edges[vertices > 1] == 0
     if bare.any() and bare[bare.argmax() :].all():
@@ -250,9 +250,3 @@ def _columns(matrices: dict[str, Matrix], first: int, last: int) -> dict[str, ND
         for name, matrix in matrices.items()
         for index, column in enumerate(matrix.rows(first, last).T)
     }
-
-
-def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """Whole numbers as integers, which is what classifiers expect of labels."""
-    whole = (np.abs(values) < 2**53).all() and (values == values.round()).all()
-    return values.astype(np.int64) if whole else values

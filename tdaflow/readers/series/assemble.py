@@ -15,7 +15,7 @@ from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
 from tdaflow.lazy.chunking import block_shape
 from tdaflow.lazy.tasks import Index, chunk_of, from_tasks, shape_at, spans
-from tdaflow.readers.series import scan
+from tdaflow.readers import passes
 from tdaflow.readers.series.scan import Piece, cite
 from tdaflow.readers.times import Times
 
@@ -25,7 +25,8 @@ _FILES_PER_TASK = 200
 def wide(pieces: list[Piece], times: Times, duplicates: str | None) -> tuple[Any, Times]:
     """The ``(time, channel)`` values, and their times. ``times`` is sorted in place."""
     pieces, rows = _ordered(pieces, times, times, duplicates)
-    return _placed(pieces, rows, range(len(rows)), (len(rows), 1))[:, 0], _distinct(times)
+    values = _placed(pieces, rows, range(len(rows)), (len(rows), 1))[:, 0]
+    return values, times if isinstance(rows, range) else _distinct(times)
 
 
 def long(
@@ -116,13 +117,13 @@ def _placed(pieces: list[Piece], rows: Any, cells: Any, shape: tuple[int, int]) 
     """An array with each row's values in its cell, and NaN elsewhere. Cells ascend in C order."""
     width = len(pieces[0].columns)
     is_held = all(piece.held is not None for piece in pieces)
-    if is_held and math.prod(shape) * width <= scan.HELD_VALUES:
+    if is_held and math.prod(shape) * width <= passes.kept_values():
         return _block([_load(pieces)], [(_index(rows), _index(cells))], (*shape, width))
 
-    groups = _grouped(pieces, scan.HELD_VALUES // (2 * width))
+    groups = _grouped(pieces, passes.BLOCK_VALUES // (2 * width))
     sizes = [sum(piece.size for piece in group) for group in groups]
-    loads = from_tasks("read", lambda index: (_load, _Opaque(groups[index[0]])), [sizes])
-    block = block_shape(shape, max(1, scan.HELD_VALUES // width))
+    loads = from_tasks("read", lambda index: (_load, groups[index[0]]), [sizes])
+    block = block_shape(shape, max(1, passes.BLOCK_VALUES // width))
     chunks = da.core.normalize_chunks((*block, width), (*shape, width))
     outer, inner = spans(chunks[0]), spans(chunks[1])
 
@@ -134,14 +135,10 @@ def _placed(pieces: list[Piece], rows: Any, cells: Any, shape: tuple[int, int]) 
         mine = slice(*(run if isinstance(cells, range) else np.searchsorted(cells, run)))
         targets = _array(cells[mine]) - start
         owners = _by_owner(_array(rows[mine]), sizes)
-        moves = _Opaque((_index(within), _index(targets[at])) for _, within, at in owners)
+        moves = [(_index(within), _index(targets[at])) for _, within, at in owners]
         return _block, List(*(chunk_of(loads, (i,)) for i, _, _ in owners)), moves, extent
 
     return from_tasks("place", call, chunks, [loads], np.float64)
-
-
-class _Opaque(tuple):
-    """An argument that Dask passes on without looking inside."""
 
 
 def _grouped(pieces: list[Piece], most: int) -> list[list[Piece]]:
@@ -162,7 +159,10 @@ def _load(pieces: Sequence[Piece]) -> Floats:
 
 
 def _block(loaded: list[Floats], moves: Sequence[Any], shape: tuple[int, ...]) -> Floats:
-    block = np.full((shape[0] * shape[1], shape[2]), np.nan)
+    cells = shape[0] * shape[1]
+    if len(moves) == 1 and all(isinstance(at, slice) and at == slice(0, cells) for at in moves[0]):
+        return loaded[0][:cells].reshape(shape)
+    block = np.full((cells, shape[2]), np.nan)
     for values, (source, target) in zip(loaded, moves, strict=True):
         block[target] = values[source]
     return block.reshape(shape)

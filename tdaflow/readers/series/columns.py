@@ -1,32 +1,36 @@
 """Which of a table's columns are the time, the id and the values."""
 
 import re
-from functools import cache
-from typing import Annotated, Literal, NamedTuple
+from collections import Counter
+from functools import cache, partial
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.model import Model, listed
+from tdaflow.core.model import listed
+from tdaflow.readers.conventions import Conventions
 from tdaflow.readers.spelling import folded, names_time
 from tdaflow.readers.tables import Table
 
 Names = Annotated[tuple[str | int, ...], BeforeValidator(listed)]
 
 
-class Request(Model):
+class Request(Conventions):
     """The options that `read_csv` and `read_parquet` share."""
 
     time: Names | None = None
     columns: Annotated[Names, Field(min_length=1)] | None = None
     id: str | int | None = None
     by_file: bool = False
-    time_format: str | None = None
-    dayfirst: bool | None = None
-    timezone: str | None = None
     duplicates: Literal["first", "last", "mean"] | None = None
-    decimal: Literal[".", ","] | None = None
     missing: Annotated[tuple[str | float, ...], BeforeValidator(listed)] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.by_file and self.id is not None:
+            raise ValueError("ids come from a column or from file names. Drop id or by_file")
+        return self
 
     @property
     def names(self) -> list[str]:
@@ -41,7 +45,8 @@ class Columns(NamedTuple):
     time: list[int]
     """Empty if rows are counted, and several if their text is to be joined."""
     id: int | None
-    values: list[int]
+    values: list[int | None]
+    """None for one that was asked for, and that this table lacks."""
     channels: list[str]
     """The labels of the values."""
     is_dated: bool
@@ -49,15 +54,19 @@ class Columns(NamedTuple):
     """The columns that were left out for holding text."""
 
     @property
-    def used(self) -> list[int]:
-        return [*self.time, *self.values, *([] if self.id is None else [self.id])]
+    def present(self) -> list[int]:
+        return [j for j in self.values if j is not None]
 
 
 def choose_columns(table: Table, request: Request) -> Columns:
     """The columns that were asked for, and the obvious ones where none were."""
-    kind = cache(table.kind)
+    kind = cache(partial(table.kind, missing=request.missing))
     id = None if request.id is None else table.find(request.id)
-    values = [table.find(name) for name in request.columns or ()]
+    asked = request.columns or ()
+    # A sensor may be added or retired, but a file with none of them is another kind of file.
+    lacking = [name for name in asked if isinstance(name, str) and not table.has(name)]
+    lacking = lacking if len(lacking) < len(asked) else []
+    values = [None if name in lacking else table.find(name) for name in asked]
     free = [j for j in range(len(table.names)) if j != id and j not in values]
     if request.time is not None:
         time = [table.find(name) for name in request.time]
@@ -68,16 +77,15 @@ def choose_columns(table: Table, request: Request) -> Columns:
         named = [j for j in free if j not in time and table.names[j]]
         values = [j for j in named if kind(j) in ("number", "empty")]
         wordy = [folded(table.names[j]) for j in named if j not in values]
-    asked = request.columns or values
-    channels = [
-        a if isinstance(a, str) else table.names[j] for a, j in zip(asked, values, strict=True)
-    ]
+        channels = [table.names[j] for j in named if j in values]
+    else:
+        channels = [a if isinstance(a, str) else table.names[table.find(a)] for a in asked]
     if not values:
         raise InputError(
             f"{table.file} has no column of numbers among: {', '.join(table.names):.200}. "
             "Name one under columns to see which cell is at fault, or set delimiter."
         )
-    if twice := [name for name in channels if channels.count(name) > 1]:
+    if twice := [name for name, count in Counter(channels).items() if count > 1]:
         raise InputError(f"{table.file} gives the column {twice[0]!r} twice. Rename or omit one.")
     is_dated = bool(time) and (
         len(time) > 1 or request.time_format is not None or kind(time[0]) != "number"

@@ -20,8 +20,8 @@ from tdaflow.core.memory import require_memory
 from tdaflow.core.urls import public
 from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
 from tdaflow.lazy.tasks import Index, from_tasks, spans
-from tdaflow.readers.files import File
 from tdaflow.readers.spelling import folded
+from tdaflow.readers.streams import File
 
 Opener = Callable[..., AbstractContextManager[xr.Dataset]]
 

@@ -7,10 +7,12 @@ import xarray as xr
 
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.urls import keeping_secrets
-from tdaflow.readers.files import ENDINGS, File, Source, described, expand
+from tdaflow.readers.errors import NoRowsError
+from tdaflow.readers.files import ENDINGS, Source, described, expand
 from tdaflow.readers.series.datasets import netcdf, read_array, zarr
-from tdaflow.readers.series.report import NoRowsError, reported
+from tdaflow.readers.series.report import reported
 from tdaflow.readers.spelling import folded
+from tdaflow.readers.streams import File
 
 
 @keeping_secrets()
@@ -50,7 +52,7 @@ def read_netcdf(
     array([1.5, 2.5])
     """
     files = expand(path, storage_options, ENDINGS["netcdf"])
-    files = [file for file in files if file.fs.size(file.path) != 0]
+    files = [file for file in files if file.info["size"] != 0]
     found = [(file, read_array(file, netcdf, variable, time, decode_times)) for file in files]
     return _series(path, found, duplicates)
 

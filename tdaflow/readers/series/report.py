@@ -4,13 +4,9 @@ import warnings
 
 import xarray as xr
 
-from tdaflow.core.errors import DataWarning, InputError
+from tdaflow.core.errors import DataWarning
 from tdaflow.lazy.spacing import gaps
 from tdaflow.readers.files import Source, described
-
-
-class NoRowsError(InputError):
-    """Every file is empty, or holds only a header."""
 
 
 def reported(series: xr.DataArray, path: Source, stacklevel: int) -> xr.DataArray:

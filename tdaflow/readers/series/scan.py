@@ -1,24 +1,26 @@
 """One pass over each table of a series: its columns, times and ids, and its values checked."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Floats, Ints
+from tdaflow.core.jit import Bools, Floats, Ints
 from tdaflow.core.memory import require_memory
-from tdaflow.readers.files import File
-from tdaflow.readers.numerals import decimal_mark, numbers
+from tdaflow.readers import passes
+from tdaflow.readers.errors import AmbiguousError
+from tdaflow.readers.numerals import numbers
 from tdaflow.readers.series.columns import Columns, Request, choose_columns
-from tdaflow.readers.tables import AmbiguousError, Part, Rows, Table, labels, trimmed
-from tdaflow.readers.times import Times, dates, day_comes_first, plain_times, to_utc
-
-HELD_VALUES = 2**20
-"""Up to this many values are kept from the first pass. More are read again, lazily."""
+from tdaflow.readers.streams import File
+from tdaflow.readers.tables import Part, Rows, Table, labels, trimmed
+from tdaflow.readers.times import Times, dates, plain_times
+from tdaflow.readers.zones import to_utc
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,17 @@ class Piece:
     part: Part
     size: int
     kept: Ints | None
-    columns: Sequence[int]
+    columns: Sequence[int | None]
+    """None for a channel that the file lacks."""
     request: Request
     held: Floats | None
 
     def values(self) -> Floats:
         if self.held is not None:
             return self.held
-        values = _values(self.part.read(self.columns), self.columns, self.request)
+        present = [j for j in self.columns if j is not None]
+        rows = self.part.read(present, present, self.request.decimal)
+        values = _values(rows, self.columns, self.request)
         return values if self.kept is None else values[self.kept]
 
     def picked(self, channels: list[int]) -> "Piece":
@@ -46,17 +51,23 @@ class Piece:
         return replace(self, columns=[self.columns[j] for j in channels], held=held)
 
 
-@dataclass
-class Scan:
+class Scan(NamedTuple):
     """What one file holds. ``shown`` has the options that its own cells settled."""
 
     file: File
     columns: Columns
     shown: dict[str, Any]
-    pieces: list[Piece] = field(default_factory=list)
-    times: Times = field(default_factory=lambda: np.empty(0))
-    ids: Any = None
-    """An Arrow dictionary array, in chunks."""
+    pieces: list[Piece]
+    times: Times
+    ids: pa.DictionaryArray | None
+
+
+class _Labels(NamedTuple):
+    """Those of one part's rows."""
+
+    times: Times | None
+    zoned: Bools | None
+    ids: pa.DictionaryArray | None
 
 
 def cite(pieces: Sequence[Piece], row: int) -> str:
@@ -69,19 +80,17 @@ def cite(pieces: Sequence[Piece], row: int) -> str:
 
 
 class Scanner:
-    """Scans the files of one series."""
+    """Scans the files of one series, and keeps their values if all of them fit."""
 
     def __init__(self, opener: Callable[[File], Table], request: Request) -> None:
         self.opener, self.request = opener, request
-        self.seen = self.held = 0
+        self.room = passes.kept_values()
+        self.nbytes = 0
 
     def scan_all(self, files: Sequence[File]) -> list[Scan]:
         """The scans of the files that have rows. Those that are clear settle those that are not."""
-        if len(files) == 1 or files[0].is_local:
-            found = [self._attempt(file) for file in files]
-        else:
-            with ThreadPoolExecutor(8) as pool:  # Remote files cost mostly waiting.
-                found = list(pool.map(self._attempt, files))
+        # Remote files cost mostly waiting, and small local ones mostly Python.
+        found = list(passes.ahead(self._attempt, files, 1 if files[0].is_local else 8))
         shown = {
             (delimiter, *item)
             for delimiter, scan in found
@@ -98,8 +107,8 @@ class Scanner:
                     raise scan
                 request = request.replace(**{scan.option: told[0]})
                 _, scan = self._attempt(file, request)
-            if scan is not None and scan.pieces:
-                scans.append(scan)
+            if scan is not None:
+                scans.append(scan._replace(pieces=[self._kept(piece) for piece in scan.pieces]))
         return scans
 
     def _attempt(
@@ -114,87 +123,78 @@ class Scanner:
             return table.delimiter, doubt.with_traceback(None)
         return table.delimiter, scan
 
-    def _scan(self, table: Table, request: Request) -> Scan:
-        import pyarrow as pa
-
+    def _scan(self, table: Table, request: Request) -> Scan | None:
         columns = choose_columns(table, request)
-        shown = _conventions(table, columns, request)
+        shown = request.shown_by(table, columns.present, next(iter(columns.time), None))
         request = request.model_copy(update=shown)
-        scan = Scan(table.file, columns, shown)
-        times, zoned, ids = [], [], []
-        for rows in table.rows(columns.used):
-            values = _values(rows, columns.values, request)
-            rows = rows.only(~_blank(rows, columns, values))
-            if not len(rows):
-                continue
-            scan.pieces.append(self._piece(rows, columns, request, values))
-            if columns.id is not None:
-                ids.append(labels(rows, columns.id).dictionary_encode())
-            if columns.is_dated:
-                found = dates(
-                    _joined(rows, columns.time),
-                    columns.time[0],
-                    request.time_format,
-                    request.dayfirst,
-                    request.decimal,
-                )
-                times.append(found[0])
-                zoned.append(found[1])
-            elif columns.time:
-                times.append(plain_times(rows, columns.time[0], request.decimal))
-        if not scan.pieces:
-            return scan
-        codes = None
-        if ids:
-            scan.ids = pa.chunked_array(ids).unify_dictionaries().combine_chunks()
-            codes = scan.ids.indices.to_numpy()
-        if times:
-            scan.times = np.concatenate(times)
-            times.clear()
+        pieces, found = [], []
+        for piece, its in filter(None, table.mapped(partial(_scanned, columns, request))):
+            pieces.append(self._counted(piece))
+            found.append(its)
+        if not pieces:
+            return None
+        ids = codes = zoned = None
+        if columns.id is not None:
+            ids = pa.chunked_array(its.ids for its in found).unify_dictionaries().combine_chunks()
+            codes = ids.indices.to_numpy()
+        if columns.is_dated:
+            zoned = np.concatenate([its.zoned for its in found])
+        if columns.time:
+            times = np.concatenate([its.times for its in found])
         elif codes is None:
-            scan.times = np.arange(sum(piece.size for piece in scan.pieces))
+            times = np.arange(sum(piece.size for piece in pieces))
         else:
-            scan.times = pd.Series(codes).groupby(codes).cumcount().to_numpy()
-        if len(scan.pieces) > 1:  # Arrow would keep for itself what the parts have freed.
-            ids.clear()
+            times = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+        found.clear()
+        if self.room < 0 and len(pieces) > 1:  # Arrow would keep what the parts have freed.
             pa.default_memory_pool().release_unused()
-        if zoned:
-            scan.times = to_utc(
-                scan.times,
-                np.concatenate(zoned),
-                request.timezone,
-                codes,
-                lambda row: cite(scan.pieces, row),
-            )
-        return scan
+        if zoned is not None:
+            times = to_utc(times, zoned, request.timezone, codes, partial(cite, pieces))
+        return Scan(table.file, columns, shown, pieces, times, ids)
 
-    def _piece(self, rows: Rows, columns: Columns, request: Request, values: Floats) -> Piece:
-        held = values if rows.kept is None else values[rows.kept]
-        self.seen += held.size
-        hold = self.seen <= HELD_VALUES or not rows.part.is_cheap_to_find
-        self.held += 4 * len(rows) + 2 * held.size * hold
+    def _counted(self, piece: Piece) -> Piece:
+        size = piece.size * len(piece.columns)
+        self.room -= size
+        piece = self._kept(piece)
+        self.nbytes += 32 * piece.size + 16 * size * (piece.held is not None)
         require_memory(
-            8 * self.held,
-            f"Reading as far as {rows.part.file}",
+            self.nbytes,
+            f"Reading as far as {piece.part.file}",
             "Read fewer files at a time. Times are held in memory, and so are the values of "
             "files that are compressed, not in UTF-8, or on a web server.",
         )
-        part = rows.part.detached()
-        return Piece(part, len(rows), rows.kept, columns.values, request, held if hold else None)
+        return piece
+
+    def _kept(self, piece: Piece) -> Piece:
+        is_dropped = self.room < 0 and piece.part.file.is_seekable
+        return replace(piece, held=None) if is_dropped else piece
 
 
-def _conventions(table: Table, columns: Columns, request: Request) -> dict[str, Any]:
-    """The options left open that this file's cells settle."""
-    shown: dict[str, Any] = {}
-    if request.decimal is None:
-        shown["decimal"] = decimal_mark(table, [*columns.values, *columns.time[:1]])
-    if columns.is_dated and request.dayfirst is None and request.time_format is None:
-        shown["dayfirst"] = day_comes_first(table, columns.time[0])
-    return {option: value for option, value in shown.items() if value is not None}
+def _scanned(columns: Columns, request: Request, part: Part) -> tuple[Piece, _Labels] | None:
+    """One part's values and labels, or None if it has no rows."""
+    keys = [*columns.time, *([] if columns.id is None else [columns.id])]
+    rows = part.read([*keys, *columns.present], {*columns.present} - {*keys}, request.decimal)
+    values = _values(rows, columns.values, request)
+    if not len(rows := rows.only(~_blank(rows, columns, values))):
+        return None
+    held = values if rows.kept is None else values[rows.kept]
+    times = zoned = ids = None
+    if columns.id is not None:
+        ids = labels(rows, columns.id).dictionary_encode()
+    if columns.is_dated:
+        spelling = request.time_format, request.dayfirst, request.decimal
+        times, zoned = dates(_joined(rows, columns.time), columns.time[0], *spelling)
+    elif columns.time:
+        times = plain_times(rows, columns.time[0], request.decimal)
+    piece = Piece(part.detached(), len(rows), rows.kept, columns.values, request, held)
+    return piece, _Labels(times, zoned, ids)
 
 
-def _values(rows: Rows, columns: Sequence[int], request: Request) -> Floats:
-    return np.stack([numbers(rows, j, request.decimal, request.missing) for j in columns], axis=1)
+def _values(rows: Rows, columns: Sequence[int | None], request: Request) -> Floats:
+    values = np.empty((len(rows), len(columns)))
+    for at, j in enumerate(columns):
+        values[:, at] = np.nan if j is None else numbers(rows, j, request.decimal, request.missing)
+    return values
 
 
 def _blank(rows: Rows, columns: Columns, values: Floats) -> Any:
@@ -212,8 +212,6 @@ def _blank(rows: Rows, columns: Columns, values: Floats) -> Any:
 
 def _joined(rows: Rows, time: Sequence[int]) -> Rows:
     """The rows with the parts of the time, such as a date and a clock, in the first one's place."""
-    import pyarrow.compute as pc
-
     if len(time) == 1:
         return rows
     parts = [trimmed(rows[j].cast("string")) for j in time]

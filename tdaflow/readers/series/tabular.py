@@ -8,21 +8,24 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 import xarray as xr
 
-from tdaflow.core.errors import DataWarning, InputError, SpecError
+from tdaflow.core.errors import DataWarning, InputError, choices
 from tdaflow.core.jit import Ints
 from tdaflow.core.urls import keeping_secrets
 from tdaflow.readers.delimited import open_delimited
-from tdaflow.readers.files import ENDINGS, File, Source, described, expand
+from tdaflow.readers.errors import NoRowsError
+from tdaflow.readers.files import ENDINGS, Source, described, expand
 from tdaflow.readers.parquet import open_parquet
 from tdaflow.readers.series import assemble
 from tdaflow.readers.series.columns import Request
-from tdaflow.readers.series.report import NoRowsError, reported
+from tdaflow.readers.series.report import reported
 from tdaflow.readers.series.scan import Piece, Scan, Scanner
-from tdaflow.readers.spelling import canonical, folded
+from tdaflow.readers.spelling import canonical, folded, matching
+from tdaflow.readers.streams import File
 from tdaflow.readers.tables import Table
-from tdaflow.readers.times import Times, zone
+from tdaflow.readers.times import Times
 
 _ENDING = re.compile(r"(?i)(\.(csv|tsv|txt|parquet|pq))?(\.(gz|bz2|xz|zip))?$")
 
@@ -59,7 +62,8 @@ def read_csv(
         The column of times, or several to be joined by a space. By default it is the one obvious
         column. Rows are counted if there is none, or if this is an empty list.
     columns
-        The columns of values. By default, all that hold numbers.
+        The columns of values. One that only some files have is NaN in the others. By default,
+        all that hold numbers.
     id
         In a long table, the column that says which series a row belongs to. The result is then
         ``(time, <id>, channel)``, with NaN where an id has no row.
@@ -97,7 +101,7 @@ def read_csv(
     2024-01-14   2.5
     >>> folder.cleanup()
     """
-    request = _request("read_csv", locals())
+    request = Request.of("read_csv", locals())
     opener = partial(
         open_delimited, delimiter=delimiter, header=header, encoding=encoding, expect=request.names
     )
@@ -134,22 +138,9 @@ def read_parquet(
     array([[ 1.,  2.],
            [ 3., nan]])
     """
-    request = _request("read_parquet", locals())
+    request = Request.of("read_parquet", locals())
     files = expand(path, storage_options, ENDINGS["parquet"])
     return _read(path, files, open_parquet, request)
-
-
-def _request(reader: str, arguments: dict[str, Any]) -> Request:
-    given = {name: arguments[name] for name in Request.model_fields if arguments[name] is not None}
-    try:
-        request = Request(**given)
-    except SpecError as error:
-        raise SpecError(str(error).replace("Request", reader, 1), error.path) from None
-    if request.by_file and request.id is not None:
-        raise SpecError(f"{reader} takes ids from a column or from file names. Drop id or by_file.")
-    if request.timezone is not None:
-        zone(request.timezone)
-    return request
 
 
 def _read(
@@ -160,6 +151,7 @@ def _read(
         raise NoRowsError(
             f"{described(path)} has no rows of data. Check that it was written whole."
         )
+    _mention_lacking(scans)
     channels, pieces = _channels(scans)
     times = _times(scans)
     if request.by_file:
@@ -186,6 +178,25 @@ def _read(
     return reported(series, path, stacklevel=4)
 
 
+def _mention_lacking(scans: list[Scan]) -> None:
+    """Warn of a listed column that some files lack. If all do, it is misspelt."""
+    lacking: dict[str, list[Scan]] = {}
+    for scan in scans:
+        for name, j in zip(scan.columns.channels, scan.columns.values, strict=True):
+            if j is None:
+                lacking.setdefault(name, []).append(scan)
+    for name, (first, *others) in lacking.items():
+        if len(others) + 1 == len(scans):
+            known = first.pieces[0].part.names
+            raise InputError(f"{first.file} has no column {name!r}. {choices(name, known)}")
+        warnings.warn(
+            f"{name!r} is NaN in {len(others) + 1:,} file(s) that have no such column, "
+            f"such as {first.file}.",
+            DataWarning,
+            stacklevel=5,
+        )
+
+
 def _channels(scans: list[Scan]) -> tuple[list[str], list[Piece]]:
     """The channels, in the first file's order and spelling, and pieces that hold just those."""
     # A column of notes looks numeric in a file where it is empty.
@@ -202,15 +213,15 @@ def _channels(scans: list[Scan]) -> tuple[list[str], list[Piece]]:
     channels, pieces = own(scans[0]), []
     for scan in scans:
         names = scan.columns.channels
+        if names == channels:
+            pieces += scan.pieces
+            continue
         if sorted(map(folded, own(scan))) != sorted(map(folded, channels)):
             raise InputError(
                 f"{scan.file} has numbers under {own(scan)}, but {scans[0].file} under "
-                f"{channels}. List the ones to read as columns."
+                f"{channels}. List the ones to read as columns. Each is NaN where it is absent."
             )
-        order = [
-            names.index(name) if name in names else [*map(folded, names)].index(folded(name))
-            for name in channels
-        ]
+        order = [matching(name, names)[0] for name in channels]
         pieces += [piece.picked(order) for piece in scan.pieces]
     return channels, pieces
 
@@ -248,8 +259,6 @@ def _mention_dates(file: File, name: str, times: Times) -> None:
 
 def _ids(scans: list[Scan]) -> tuple[Ints, Any]:
     """Each row's position among the sorted ids, and those: integers if all are written so."""
-    import pyarrow as pa
-
     joined = pa.chunked_array([scan.ids for scan in scans]).unify_dictionaries().combine_chunks()
     ids = [canonical(each) for each in joined.dictionary.to_pylist()]
     whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", each) for each in ids)

@@ -1,8 +1,6 @@
 """Labelled collections of whole series, in the formats of the UCR and UEA archives."""
 
-import codecs
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,10 +17,14 @@ from tdaflow.lazy import chunking
 from tdaflow.lazy.collection import Collection
 from tdaflow.lazy.resources import resources
 from tdaflow.lazy.tasks import spans
-from tdaflow.readers.files import File, Source, described, expand
-from tdaflow.readers.series import scan
-from tdaflow.readers.series.report import NoRowsError
+from tdaflow.readers import passes
+from tdaflow.readers.errors import NoRowsError
+from tdaflow.readers.files import Source, described, expand
+from tdaflow.readers.numerals import narrowed
 from tdaflow.readers.spelling import MISSING, PADDING, kind_of
+from tdaflow.readers.streams import File, Span
+
+_COMMENT = re.compile(rb"(\xef\xbb\xbf)? *[#%]")
 
 
 @keeping_secrets()
@@ -82,9 +84,7 @@ def read_ucr(
 
 class _Sample(NamedTuple):
     line: int
-    start: int
-    stop: int
-    checksum: int
+    span: Span
     label: str | None
     size: int
     values: Floats | None
@@ -167,22 +167,23 @@ def _lines(file: File) -> Iterator[tuple[int, int, bytes]]:
 
 
 def _text(line: bytes) -> str:
-    # Comments in the archive are in several encodings. In a value, such a byte is an error anyway.
-    return line.removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip("\r\n ")
+    """A line's text. A comment has none, since those of the archive are in several encodings."""
+    return "" if _COMMENT.match(line) else line.decode("utf-8-sig").strip("\r\n ")
 
 
 def _scan(file: File, channel: Any, held: int) -> tuple[_Form, list[_Sample]]:
     """Check every line. ``held`` counts the values that earlier files keep in memory."""
     form, samples, shapes = _Form({}, channel), [], []
+    room = passes.kept_values() if file.is_seekable else np.inf
     for number, start, line in _lines(file):
-        text = _text(line)
-        if not text.strip("\t,; ") or text.startswith(("#", "%")):
-            continue
-        if text.startswith("@"):
-            key, *words = text[1:].lower().split() or [""]
-            form.header[key] = " ".join(words)
-            continue
         try:
+            text = _text(line)
+            if not text.strip("\t,; "):
+                continue
+            if text.startswith("@"):
+                key, *words = text[1:].lower().split() or [""]
+                form.header[key] = " ".join(words)
+                continue
             label, channels = form.split(text)
             form.check(label, channels)
             values = form.values(channels)
@@ -190,11 +191,10 @@ def _scan(file: File, channel: Any, held: int) -> tuple[_Form, list[_Sample]]:
             raise
         except ValueError as error:
             raise InputError(f"{file}, line {number}: {error}. Correct or remove it.") from None
-        kept = values if held + values.size <= scan.HELD_VALUES or not file.is_seekable else None
+        kept = values if held + values.size <= room else None
         held += values.size * (kept is not None)
         require_memory(8 * held, f"Reading {file}", "Decompress it, so that it is read in blocks.")
-        place = number, start, start + len(line), zlib.crc32(line)
-        samples.append(_Sample(*place, label, values.size, kept))
+        samples.append(_Sample(number, Span.of(start, line), label, values.size, kept))
         shapes.append(len(channels) if form.header else len(channels[0]))
     _require_alike(file, samples, shapes, "channel(s)" if form.header else "value(s)")
     return form, samples
@@ -217,13 +217,7 @@ def _require_alike(file: File, samples: list[_Sample], shapes: list[int], what: 
 def _load(file: File, form: _Form, samples: Sequence[_Sample]) -> list[Floats]:
     if all(sample.values is not None for sample in samples):
         return [sample.values for sample in samples if sample.values is not None]
-    start = samples[0].start
-    with file.reading() as stream:
-        stream.seek(start)
-        data = stream.read(samples[-1].stop - start)
-    lines = [data[sample.start - start : sample.stop - start] for sample in samples]
-    if [*map(zlib.crc32, lines)] != [sample.checksum for sample in samples]:
-        raise file.changed()
+    lines = file.reread(*(sample.span for sample in samples))
     return [form.values(form.split(_text(line))[1]) for line in lines]
 
 
@@ -235,5 +229,4 @@ def _typed(labels: list[str]) -> np.ndarray:
         return np.array(labels)
     if not all(kind_of(label) == "number" for label in set(labels)):
         return np.array(labels)
-    is_whole = (values == values.round()).all() and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if is_whole else values
+    return narrowed(values)

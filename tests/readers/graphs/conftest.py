@@ -1,14 +1,14 @@
 import pytest
 
 from tdaflow.lazy import chunking
-from tdaflow.readers.graphs import matrix, revisits
+from tdaflow.readers import passes
 
 
 @pytest.fixture
 def streamed(monkeypatch):
     """Small files are treated as large ones are: read again, piece by piece, in many blocks."""
-    monkeypatch.setattr(revisits, "KEPT_BYTES", 0)
-    monkeypatch.setattr(matrix, "PIECE_BYTES", 64)
+    monkeypatch.setattr(passes, "KEPT_BYTES", 0)
+    monkeypatch.setattr(passes, "PART_BYTES", 64)
     monkeypatch.setattr(chunking, "BLOCK_BYTES", 3000)
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tdaflow as tda
-from tdaflow.readers import delimited
+from tdaflow.readers import passes
 from tests.filtrations.graphs.oracles import valued
 from tests.strategies import assert_same_diagrams
 
@@ -18,7 +18,7 @@ INF = np.inf
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(delimited, "PART_BYTES", 2**16)
+    monkeypatch.setattr(passes, "PART_BYTES", 2**16)
 
 
 def table(name=int):
@@ -156,7 +156,8 @@ def test_a_faulty_table_is_named_with_its_problem(tmp_path, text, options, messa
     [
         ({"time": "t"}, "need a duration"),
         ({"duration": 3}, "Name a column as time"),
-        ({"time": "t", "duration": "7"}, "need a unit"),
+        ({"time": "t", "duration": "7"}, "with its unit"),
+        ({"time": "t", "duration": "1MS"}, "fixed duration"),
         ({"time": "t", "duration": "1 month"}, "Give a fixed length"),
         ({"time": "t", "duration": 0}, "not positive"),
         ({"time": "t", "duration": "1D", "origin": "01/02/2026"}, "origin='01/02/2026'"),

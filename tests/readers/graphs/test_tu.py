@@ -14,6 +14,7 @@ import pytest
 import tdaflow as tda
 from tdaflow.readers.files import expand
 from tdaflow.readers.graphs import members
+from tdaflow.readers.streams import Span
 from tests.filtrations.graphs.oracles import valued
 from tests.strategies import assert_same_diagrams
 
@@ -190,7 +191,7 @@ def test_ranges_of_a_deflated_entry_can_be_read_in_any_order(tmp_path, monkeypat
         archive.writestr("digits.txt", text)
     [member] = members.members(*expand(tmp_path / "a.zip"))
     for start, stop in [(19_000, 20_000), *np.sort(rng.integers(0, 20_001, (40, 2)))]:
-        assert member.read(start, stop) == text[start:stop]
+        assert member.reread(Span.of(start, text[start:stop])) == [text[start:stop]]
 
 
 def test_reddit_has_the_published_bar_counts(data):

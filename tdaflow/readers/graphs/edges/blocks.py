@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tdaflow.core.jit import Ints
 from tdaflow.core.memory import require_memory
@@ -61,9 +63,6 @@ def built(
 
 def _ranks(ids: list[Any]) -> tuple[Ints, int]:
     """Numbers below a limit, in the order of the ids: by length, then by text, as integers are."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if not any(map(is_text, ids)):
         numbers = np.concatenate([np.empty(0, np.int64), *(part.to_numpy() for part in ids)])
         if numbers.max(initial=0) >= 2**32:
@@ -89,7 +88,7 @@ def _read_again(pieces: Sequence[Piece]) -> Iterator[EdgeRows]:
     for sheet, group in groupby(pieces, lambda piece: piece.sheet):
         wanted = {piece.place: piece.part for piece in group}
         parts: Iterable[Part] = wanted.values()
-        if len(wanted) > 1 and not wanted[min(wanted)].is_cheap_to_find:
+        if len(wanted) > 1 and not wanted[min(wanted)].file.is_seekable:
             parts = _in_one_pass(sheet, wanted)
         yield from (sheet.parsed(sheet.read(part)) for part in parts)
 

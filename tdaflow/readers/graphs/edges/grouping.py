@@ -11,12 +11,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tdaflow.core.bars import offsets_of
 from tdaflow.core.errors import InputError, SpecError
 from tdaflow.core.jit import Ints
 from tdaflow.core.memory import require_memory
+from tdaflow.lazy.spacing import duration as fixed_duration
 from tdaflow.readers.graphs.edges.ids import whole_numbers
 from tdaflow.readers.graphs.edges.sheet import Options, Sheet
 from tdaflow.readers.tables import Rows, cast
@@ -63,8 +66,6 @@ class ById:
         return min(numbers), max(numbers)
 
     def census(self) -> Census:
-        import pyarrow as pa
-
         self.ids = pa.array(self.numbers, pa.string())
         self.numbers.clear()
         whole = whole_numbers(self.ids)
@@ -81,9 +82,6 @@ class ById:
         self, name: str, numbers: list[int], codes: Ints, rows: Rows, sheet: Sheet
     ) -> None:
         """A graph's label may be on any of its rows, and must be the same wherever it is."""
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
         known = self.labels.setdefault(name, [])
         known += [""] * (len(self.rows) - len(known))
         texts = sheet.label_texts(rows, name)
@@ -186,8 +184,6 @@ class ByTime:
 
 
 def _rows_with_ids(ids: Any, keys: Any) -> tuple[Ints, Ints]:
-    import pyarrow.compute as pc
-
     coded = keys.dictionary_encode()
     found = pc.index_in(coded.dictionary.cast("string"), ids).fill_null(-1).to_numpy()
     owners = found[coded.indices.to_numpy()]
@@ -205,21 +201,19 @@ def _rows_in_windows(calendar: Calendar, first: int, size: int, times: Any) -> t
 def _length(name: str, given: Any, is_dated: bool) -> Any:
     """A duration or a step as a number, of nanoseconds if times are dates."""
     try:
-        if isinstance(given, str) != is_dated or (is_dated and not given.strip()[-1:].isalpha()):
+        if isinstance(given, str) != is_dated:
             raise ValueError("both duration and step need a unit, or neither")
-        length = pd.Timedelta(given).as_unit("ns").value if is_dated else given
+        length = fixed_duration(given).as_unit("ns").value if is_dated else given
         if length <= 0:
             raise ValueError("it is not positive")
     except ValueError as error:
-        cure = "Give a fixed length such as '7D' or '90min', or a number if times are numbers."
+        cure = "Give a fixed length, which is a number only if times are numbers."
         raise SpecError(f"{name}={given!r} does not fit: {error}. {cure}", (name,)) from None
     return length
 
 
 def _typed(texts: Any) -> NDArray[Any]:
     """Labels as integers or floats, if all that are given are such."""
-    import pyarrow.compute as pc
-
     given = pc.if_else(pc.equal(texts, ""), None, texts)
     if not pc.any(pc.match_substring_regex(texts, r"^0\w")).as_py():  # Such as a postcode.
         for kind in ("int64", "float64"):

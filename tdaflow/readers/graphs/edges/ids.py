@@ -1,24 +1,20 @@
 """The ids of vertices and graphs. They are text, but a whole number has one spelling."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tdaflow.core.errors import InputError
 from tdaflow.readers.spelling import MISSING
 from tdaflow.readers.tables import Rows, cast, is_text, labels
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 _AS_FLOAT = r"^-?(\d+\.0+|\d\.\d+[eE]\+[01]\d)$"
 """How pandas, NumPy and spreadsheets write whole numbers in a column of floats."""
 
 
-def ids_of(rows: Rows, column: int) -> "pa.Array":
+def ids_of(rows: Rows, column: int) -> pa.Array:
     """A column of ids: integers where that loses nothing, since they are quicker, else text."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if (whole := whole_numbers(rows[column])) is not None:
         return whole
     coded = labels(rows, column).dictionary_encode()
@@ -34,11 +30,8 @@ def ids_of(rows: Rows, column: int) -> "pa.Array":
     return names.take(coded.indices)
 
 
-def whole_numbers(ids: "pa.Array") -> "pa.Array | None":
+def whole_numbers(ids: pa.Array) -> pa.Array | None:
     """The ids as integers, if none is negative and their text would come back the same."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if not (is_text(ids) or pa.types.is_integer(ids.type)):
         return None
     if is_text(ids):

@@ -6,18 +6,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tdaflow.core.errors import InputError, SpecError
+from tdaflow.core.errors import InputError
 from tdaflow.core.urls import keeping_secrets
 from tdaflow.filtrations.graphs.block import Combine
 from tdaflow.lazy.graphs.collection import GraphCollection, Loader
-from tdaflow.readers.files import Source, described
+from tdaflow.readers import passes
+from tdaflow.readers.errors import NoRowsError
+from tdaflow.readers.files import ENDINGS, Source, described
 from tdaflow.readers.graphs import revisits
 from tdaflow.readers.graphs.edges.blocks import Piece, built, loaded
 from tdaflow.readers.graphs.edges.grouping import ById, ByTime, Calendar
-from tdaflow.readers.graphs.edges.sheet import PARQUET, EdgeRows, Options, Sheet
+from tdaflow.readers.graphs.edges.sheet import EdgeRows, Options, Sheet
 from tdaflow.readers.graphs.names import named_files
+from tdaflow.readers.tables import Part, Rows
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".edges", ".edgelist", *PARQUET)
+_SUFFIXES = (".csv", ".tsv", ".txt", ".edges", ".edgelist", *ENDINGS["parquet"])
 _ROW_BYTES = 64
 """About what one row takes while it is turned into an edge."""
 
@@ -91,7 +94,7 @@ def read_edges(
     >>> tda.read_edges("memory://calls.csv", time="day", duration="2D").time.dt.day.values
     array([2, 4, 6])
     """
-    options = _options(locals())
+    options = Options.of("read_edges", locals())
     grouping = ById() if time is None else ByTime(Calendar.of(options), options)
     pieces: list[Piece] = []
     reaches, blank = [], []
@@ -107,16 +110,16 @@ def read_edges(
         names = _value_names(sheet, file, names if pieces else None)
         if sheet.key is None and isinstance(grouping, ById):
             grouping.number(name)  # A file without rows is an empty graph.
-        for place, part in enumerate(table.parts()):
-            if len(rows := sheet.read(part, with_labels=True)):
-                kept.append(sheet.parsed(rows))
-                reaches.append(grouping.survey(kept[-1].keys, rows, sheet))
-                pieces.append(Piece(sheet, part.detached(), place))
+        for place, (rows, edges) in enumerate(table.mapped(partial(_surveyed, sheet))):
+            if edges is not None:
+                kept.append(edges)
+                reaches.append(grouping.survey(edges.keys, rows, sheet))
+                pieces.append(Piece(sheet, rows.part.detached(), place))
                 total += len(rows)
-                if total * _ROW_BYTES > revisits.KEPT_BYTES:
+                if total * _ROW_BYTES > passes.KEPT_BYTES:
                     kept.clear()
     if not pieces:
-        raise InputError(f"{described(path)} has no edges. Check that it was written whole.")
+        raise NoRowsError(f"{described(path)} has no edges. Check that it was written whole.")
     if pieces[0].sheet.key is None and isinstance(grouping, ById):
         for name in blank:
             grouping.number(name)
@@ -125,7 +128,7 @@ def read_edges(
     about: Any = {"dim": grouping.dim, "source": described(path)}
     if isinstance(grouping, ByTime):
         about["since"] = grouping.since
-    if kept and counts.sum() * _ROW_BYTES <= revisits.KEPT_BYTES:
+    if kept and counts.sum() * _ROW_BYTES <= passes.KEPT_BYTES:
         block = built(kept, grouping.assigner(slice(0, len(counts))), len(counts), names)
         return GraphCollection.from_block(block, coords, **about)
     within = np.array(reaches) - first
@@ -134,18 +137,16 @@ def read_edges(
         needed = [pieces[index] for index in revisits.overlapping(within, graphs)]
         return partial(loaded, needed, grouping.assigner(graphs), counts[graphs], names)
 
-    is_slow = any(piece.place and not piece.part.is_cheap_to_find for piece in pieces)
+    is_slow = any(piece.place and not piece.part.file.is_seekable for piece in pieces)
     # Vertices are not counted yet. This many, at least, never get a graph refused as too large.
     shapes = np.column_stack((np.sqrt(2 * counts).astype(np.int64), counts))
     about["coarseness"] = revisits.coarseness(within * [not is_slow, 1], len(counts))
     return GraphCollection.from_spans(loader, shapes, coords, (), names, **about)
 
 
-def _options(arguments: dict[str, Any]) -> Options:
-    try:
-        return Options(**{name: arguments[name] for name in Options.model_fields})
-    except SpecError as error:
-        raise SpecError(str(error).replace("Options", "read_edges", 1), error.path) from None
+def _surveyed(sheet: Sheet, part: Part) -> tuple[Rows, EdgeRows | None]:
+    rows = sheet.read(part, with_labels=True)
+    return rows, sheet.parsed(rows) if len(rows) else None
 
 
 def _value_names(

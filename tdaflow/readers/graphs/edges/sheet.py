@@ -1,27 +1,28 @@
 """What the columns of one edge table mean, and its rows as ids, times and numbers."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BeforeValidator, model_validator
 
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
-from tdaflow.core.model import Finite, Model, listed
+from tdaflow.core.model import Finite, listed
+from tdaflow.readers.conventions import Conventions
 from tdaflow.readers.delimited import Delimited, open_delimited
-from tdaflow.readers.files import File
+from tdaflow.readers.errors import AmbiguousError
+from tdaflow.readers.files import ENDINGS
 from tdaflow.readers.graphs.edges.ids import ids_of
-from tdaflow.readers.numerals import decimal_mark, numbers
+from tdaflow.readers.numerals import numbers
 from tdaflow.readers.parquet import open_parquet
-from tdaflow.readers.spelling import folded
-from tdaflow.readers.tables import AmbiguousError, Part, Rows, Table, trimmed
-from tdaflow.readers.times import dates, day_comes_first, plain_times, to_utc
+from tdaflow.readers.streams import File
+from tdaflow.readers.tables import Part, Rows, Table, trimmed
+from tdaflow.readers.times import dates, plain_times
+from tdaflow.readers.zones import to_utc
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-PARQUET = (".parquet", ".pq")
 _ENDS = [("source", "target"), ("src", "dst"), ("from", "to"), ("u", "v")]
 _GRAPH_IDS = ("graph", "graph_id")
 
@@ -29,27 +30,23 @@ Column = str | int
 Columns = Annotated[tuple[Column, ...], BeforeValidator(listed)]
 
 
-class Options(Model):
+class Options(Conventions):
     """The options of `read_edges`, which documents them."""
 
-    source: Column | None
-    target: Column | None
-    graph: Column | None
-    values: Columns | None
-    labels: Columns | None
+    source: Column | None = None
+    target: Column | None = None
+    graph: Column | None = None
+    values: Columns | None = None
+    labels: Columns | None = None
     combine: Literal["min", "max", "sum"]
     count: bool
-    time: Column | None
-    duration: str | int | Finite | None
-    step: str | int | Finite | None
-    origin: str | int | Finite | None
+    time: Column | None = None
+    duration: str | int | Finite | None = None
+    step: str | int | Finite | None = None
+    origin: str | int | Finite | None = None
     closed_only: bool
-    time_format: str | None
-    dayfirst: bool | None
-    timezone: str | None
-    decimal: Literal[".", ","] | None
-    delimiter: str | None
-    header: bool | None
+    delimiter: str | None = None
+    header: bool | None = None
     encoding: str
 
     @model_validator(mode="after")
@@ -67,7 +64,7 @@ class Options(Model):
 
     def open(self, file: File) -> Table:
         """The table in a file: Parquet if its name says so, else delimited text."""
-        if repr(file).lower().endswith(PARQUET):
+        if repr(file).lower().endswith(ENDINGS["parquet"]):
             return open_parquet(file)
         asked = (self.source, self.target, self.graph, self.time, *(self.values or ()))
         expect = [name for name in (*asked, *_ENDS[0]) if isinstance(name, str)]
@@ -76,8 +73,8 @@ class Options(Model):
 
 
 class EdgeRows(NamedTuple):
-    sources: "pa.Array"
-    targets: "pa.Array"
+    sources: pa.Array
+    targets: pa.Array
     keys: Any
     """Each row's graph id as Arrow text, or its time as a number or as nanoseconds."""
     values: dict[str, Floats]
@@ -101,7 +98,7 @@ class Sheet:
 
         def chosen(asked: tuple[Column, ...] | None, *usual: str) -> dict[str, int]:
             if asked is None:
-                asked = tuple(each for each in usual if each in map(folded, table.names))[:1]
+                asked = tuple(each for each in usual if table.has(each))[:1]
             found = [(column, table.find(column)) for column in asked]
             return {c if isinstance(c, str) else table.names[j]: j for c, j in found}
 
@@ -111,20 +108,18 @@ class Sheet:
         own = chosen(options.labels, *["label"] * (key is not None and options.time is None))
         ends = _ends(table, options, {key, *values.values(), *own.values()})
         numeric = [*values.values(), *(j for j in own.values() if table.kind(j) == "number")]
-        shown: dict[str, Any] = {}
-        if options.time is not None and key is not None:
-            numeric.append(key)
-            _require_fitting_times(table, key, options)
-            if options.dayfirst is None and options.time_format is None:
-                shown["dayfirst"] = day_comes_first(table, key)
-        if options.decimal is None:
-            shown["decimal"] = decimal_mark(table, numeric)
+        time = None if options.time is None else key
+        if time is not None:
+            _require_fitting_times(table, time, options)
+        shown = options.shown_by(table, numeric, time)
         return cls(options.model_copy(update=shown), name, ends, key, values, own)
 
     def read(self, part: Part, with_labels: bool = False) -> Rows:
         """The part's rows, less those that are blank."""
         used = [*self.ends, *self.values.values(), *([] if self.key is None else [self.key])]
-        rows = part.read([*used, *(self.labels.values() if with_labels else ())])
+        labels = list(self.labels.values()) if with_labels else []
+        numeric = {*self.values.values()} - {*self.ends, self.key, *labels}
+        rows = part.read([*used, *labels], numeric, self.options.decimal)
         blank = rows.blank(used[0])
         return rows.only(~np.all([rows.blank(j) for j in used], axis=0)) if blank.any() else rows
 
@@ -137,18 +132,14 @@ class Sheet:
             ids_of(rows, self.ends[0]), ids_of(rows, self.ends[1]), self._keys(rows), values
         )
 
-    def label_texts(self, rows: Rows, name: str) -> "pa.Array":
+    def label_texts(self, rows: Rows, name: str) -> pa.Array:
         """A column of labels as text, in which numbers have a decimal point."""
-        import pyarrow.compute as pc
-
         texts = trimmed(rows[self.labels[name]].cast("string")).fill_null("")
         if self.options.decimal != ",":
             return texts
         return pc.replace_substring_regex(texts, r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2")
 
     def _keys(self, rows: Rows) -> Any:
-        import pyarrow as pa
-
         options, key = self.options, self.key
         if key is None:
             return pa.repeat(self.name, len(rows))
@@ -166,7 +157,7 @@ class Sheet:
 def _ends(table: Table, options: Options, taken: set[int | None]) -> tuple[int, int]:
     asked: tuple[Any, Any] = options.source, options.target
     if asked[0] is None:
-        asked = next((p for p in _ENDS if {*p} <= {*map(folded, table.names)}), asked)
+        asked = next((p for p in _ENDS if all(map(table.has, p))), asked)
     has_header = table.names != tuple(map(str, range(len(table.names))))
     is_guessed = has_header and options.header is None and not isinstance(asked[0], str)
     kinds = map(table.kind, range(len(table.names)))
