@@ -1,3 +1,4 @@
+import gudhi
 import numpy as np
 import pytest
 import xarray as xr
@@ -6,6 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import tdaflow as tda
+from tdaflow.core.memory import budgeted
+from tdaflow.filtrations.alpha import _most_simplices
 from tests.filtrations import oracles
 from tests.strategies import assert_same_diagrams
 
@@ -34,6 +37,32 @@ def test_alpha_gives_radii_on_degenerate_clouds_at_any_scale(cloud, h0, h1, scal
 def test_alpha_refuses_many_coordinates():
     with pytest.raises(tda.TooLargeError, match="use Rips"):
         tda.Alpha()([np.ones((200, 30))])
+
+
+def overtones(length):
+    phase = np.arange(length) / 6.4
+    return np.sin(phase) + 0.6 * np.sin(2 * phase + 1) + 0.3 * np.sin(3 * phase)
+
+
+@pytest.mark.parametrize(("coordinates", "samples"), [(3, 1500), (4, 400)])
+def test_alpha_refuses_a_smooth_curve_but_not_as_many_other_points(coordinates, samples):
+    spec = tda.Alpha(embedding=tda.Takens(coordinates, 8))
+    noise = np.random.default_rng(0).normal(size=samples)
+    others = [noise, np.resize(overtones(40), samples)]
+    expected = spec(others)
+    with budgeted(4e7):
+        with pytest.raises(tda.TooLargeError, match="smooth curve"):
+            spec([overtones(samples)])
+        for actual, wanted in zip(spec(others), expected, strict=True):
+            assert_same_diagrams(actual, wanted)
+
+
+@pytest.mark.parametrize("coordinates", [1, 2, 3, 4, 5, 7])
+@pytest.mark.parametrize("n", [1, 4, 9, 14])
+def test_the_moment_curve_has_nearly_the_most_simplices(n, coordinates):
+    curve = np.arange(n)[:, None] ** np.arange(1, coordinates + 1)
+    count = gudhi.DelaunayComplex(curve * 1.0).create_simplex_tree().num_simplices()
+    assert count <= _most_simplices(n, coordinates) <= 2 * count
 
 
 def test_an_image_need_not_be_square():
