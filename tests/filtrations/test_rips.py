@@ -171,7 +171,7 @@ def test_a_large_cloud_with_a_threshold_needs_no_matrix():
 
 
 def test_a_sphere_has_one_void_with_or_without_edge_collapse():
-    for n in (40, 110):
+    for n in (23, 110):
         cloud = np.random.default_rng(n).normal(size=(n, 3))
         cloud /= np.linalg.norm(cloud, axis=1, keepdims=True)
         actual = tda.Rips((0, 1, 2))([cloud])[0]

@@ -15,7 +15,7 @@ from tdaflow.filtrations.outside import collected, gudhi
 _USER = "Rips above H1, over another field than Z/2, or on a large cloud with a threshold,"
 _CURE = "Lower the threshold or the highest homology, or use fewer points."
 _SIMPLEX_BYTES, _EDGE_BYTES = 48, 160
-_WORTH_COLLAPSING = math.comb(100, 3)
+_WORTH_COLLAPSING = math.comb(24, 3)
 
 
 def of_matrices(
