@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from pydantic import Field
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Floats, Ints, plain
+from tdaflow.core.jit import Bools, Floats, Ints, plain, real
 from tdaflow.core.model import Homology
 from tdaflow.core.spec import Spec
+
+_FLOAT = np.dtype(np.float64)
 
 
 class Cost(NamedTuple):
@@ -64,6 +67,7 @@ class Filtration(Spec):
         A window with a NaN or an infinity has missing ones.
         """
         series = plain(series)
+        self.cost((size, *series.shape[1:]), step)
         starts = np.arange(0, len(series) - size + 1, step)
         flawed = np.flatnonzero(~np.isfinite(series)) // max(1, math.prod(series.shape[1:]))
         clean = np.flatnonzero(
@@ -79,8 +83,10 @@ class Filtration(Spec):
 
     def _scatter(self, bars: Bars, present: Ints, total: int) -> Bars:
         """Place the diagrams of the ``present`` items among ``total``, the others missing."""
+        if len(present) == total:
+            return bars
         each = len(self.homology)
-        return bars.scattered((present[:, None] * each + np.arange(each)).ravel(), total * each)
+        return bars.scattered(diagram_numbers(present, each).ravel(), total * each)
 
     def __call__(self, items: Sequence[Any]) -> list[list[Floats | None]]:
         """For each item, a list with its ``(n, 2)`` diagram in each dimension of ``homology``."""
@@ -98,21 +104,37 @@ class Filtration(Spec):
             )
 
     def gather(self, items: Sequence[Any]) -> Sequence[Any]:
-        """Users' items as `of_items` takes them: checked float64 arrays."""
-        arrays = [as_array(item, index) for index, item in enumerate(items)]
+        """Users' items as `of_items` takes them: checked float64 arrays, in any layout."""
+        arrays = list(map(as_array, items, count()))
         for shape in {array.shape for array in arrays}:
             self.cost(shape)
         return arrays
 
 
+def diagram_numbers(items: Ints, each: int) -> Ints:
+    """A row for each item with the positions of its diagrams, in a block with ``each`` an item."""
+    return items[:, None] * each + np.arange(each)
+
+
+def interleaved(items: int, low: Bars, high: Bars) -> Bars:
+    """Item after item, its diagrams in one block and then those in the other."""
+    numbers = np.arange(len(low) + len(high))
+    rows = numbers[: len(low)].reshape(items, -1), numbers[len(low) :].reshape(items, -1)
+    return Bars.concat([low, high]).take(np.hstack(rows).ravel())
+
+
+def all_within(flags: Bools, offsets: Ints) -> Bools:
+    """For each run between two offsets, whether all its flags are set."""
+    unset = (~flags).nonzero()[0].searchsorted(offsets)
+    return unset[1:] == unset[:-1]
+
+
 def as_array(item: ArrayLike, index: int) -> Floats:
     """One of a user's items as a float64 array, with NaN where it was masked."""
+    if type(item) is np.ndarray and item.dtype is _FLOAT and item.ndim:
+        return item
     try:
-        if np.iscomplexobj(item):
-            raise TypeError("complex")
-        if isinstance(item, np.ma.MaskedArray):
-            item = np.ma.filled(item.astype(np.float64), np.nan)
-        array = plain(item)
+        array = real(item)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"Item {index} is not an array of real numbers. Pass a list of NumPy arrays."

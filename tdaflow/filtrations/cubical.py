@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Floats, plain
 from tdaflow.core.memory import require_memory
 from tdaflow.filtrations.base import Cost, Filtration
 from tdaflow.filtrations.outside import collected, gudhi
@@ -41,19 +41,20 @@ class Cubical(Filtration):
         return Cost(2e-5 + 1e-7 * cells, 64 * cells, 1 + values / 10 * len(self.homology))
 
     def of_items(self, items: Sequence[Any]) -> Bars:
-        whole = [grid.size > 0 and np.isfinite(grid).all() for grid in items]
-        present = np.flatnonzero([a or _has_diagrams(b) for a, b in zip(whole, items, strict=True)])
-        grids = (items[i] if whole[i] else _unmasked(items[i]) for i in present.tolist())
+        grids = list(map(_unmasked, items))
+        present = np.array([grid is not None for grid in grids]).nonzero()[0]
         cubical = gudhi("Cubical", "gudhi.sklearn.cubical_persistence").CubicalPersistence(
             list(self.homology), homology_coeff_field=2, n_jobs=1
         )
-        return self._scatter(collected(cubical.fit(None).transform(grids)), present, len(items))
+        found = cubical.fit(None).transform(grid for grid in grids if grid is not None)
+        return self._scatter(collected(found), present, len(items))
 
 
-def _unmasked(grid: Floats) -> Floats:
-    """The grid with infinity for NaN. One without cells becomes a cell that never enters."""
-    return np.where(np.isnan(grid), np.inf, grid) if grid.size else np.full(1, np.inf)
-
-
-def _has_diagrams(grid: Floats) -> bool:
-    return not grid.size or not (np.isinf(grid).any() or np.isnan(grid).all())
+def _unmasked(grid: Floats) -> Floats | None:
+    """The grid with infinity for NaN, or None if it has no diagrams."""
+    if not grid.size:
+        return np.full(1, np.inf)  # A cell that never enters.
+    finite = np.count_nonzero(np.isfinite(grid))
+    if finite == grid.size:
+        return plain(grid)
+    return np.where(np.isnan(grid), np.inf, grid) if finite and not np.isinf(grid).any() else None

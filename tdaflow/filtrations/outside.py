@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
+from itertools import chain
 from threading import Lock
 from types import ModuleType
 
@@ -11,6 +12,7 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.errors import TdaflowError
 from tdaflow.core.jit import Floats
 
+_NO_BARS = np.empty((0, 2))
 _importing = Lock()
 
 
@@ -28,6 +30,7 @@ def gudhi(user: str, module: str = "gudhi") -> ModuleType:
 
 def collected(results: Iterable[Sequence[Floats]]) -> Bars:
     """gudhi's diagrams of each item as one block, without the bars of length zero."""
-    diagrams = [np.reshape(diagram, (-1, 2)) for result in results for diagram in result]
-    bars = Bars.from_counts(np.concatenate([np.empty((0, 2)), *diagrams]), [*map(len, diagrams)])
-    return bars.without(np.flatnonzero(bars.births >= bars.deaths))
+    diagrams = list(chain.from_iterable(results))
+    points = np.concatenate([_NO_BARS, *diagrams], axis=None)
+    bars = Bars.from_counts(points, list(map(len, diagrams)))
+    return bars.without((bars.births >= bars.deaths).nonzero()[0])

@@ -10,11 +10,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from tdaflow.core.bars import Bars
+from tdaflow.core.bars import Bars, offsets_of
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints, inline, jit
 from tdaflow.core.model import listed
-from tdaflow.filtrations.base import Cost, Filtration
+from tdaflow.filtrations.base import Cost, Filtration, all_within
+
+_NONE = np.empty(0)
 
 
 class Sublevel(Filtration):
@@ -43,33 +45,35 @@ class Sublevel(Filtration):
         return Cost(5e-7 + 3e-9 * shape[0], 32 * shape[0], 1 + shape[0] / 3)
 
     def of_items(self, items: Sequence[Any]) -> Bars:
-        present = np.flatnonzero([np.isfinite(series).all() for series in items])
-        clean = [items[i].ravel() for i in present.tolist()]
-        lengths = np.array([len(series) for series in clean], np.int64)
-        values = np.concatenate([np.empty(0), *clean])
-        bars = _diagrams(values, np.cumsum(lengths) - lengths, lengths)
+        lengths = np.fromiter(map(len, items), np.int64, len(items))
+        values, offsets = np.concatenate([_NONE, *items], axis=None), offsets_of(lengths)
+        finite = np.isfinite(values)
+        if np.count_nonzero(finite) == len(values):
+            return _diagrams(values, offsets[:-1], offsets[1:], len(values))
+        present = np.flatnonzero(all_within(finite, offsets))
+        bars = _diagrams(values, offsets[present], offsets[present + 1], len(values))
         return self._scatter(bars, present, len(items))
 
     def _slide(self, series: Floats, size: int, step: int) -> Bars:
         starts = np.arange(0, len(series) - size + 1, step)
-        return _diagrams(series.ravel(), starts, np.full(len(starts), size))
+        return _diagrams(series.ravel(), starts, starts + size, size * len(starts))
 
 
-def _diagrams(values: Floats, starts: Ints, lengths: Ints) -> Bars:
-    """The diagrams of stretches of one series, whose starts and ends ascend."""
-    points, counts = np.empty((lengths.sum() // 2 + len(starts), 2)), np.zeros_like(starts)
-    return Bars.from_counts(points[: _sweep(values, starts, lengths, points, counts)], counts)
+def _diagrams(values: Floats, starts: Ints, stops: Ints, samples: int) -> Bars:
+    """The diagrams of stretches of a series, which hold ``samples`` in all. Both ends ascend."""
+    points, counts = np.empty((samples // 2 + len(starts), 2)), np.zeros(len(starts), np.int64)
+    return Bars.from_counts(points[: _sweep(values, starts, stops, points, counts)], counts)
 
 
 @jit
-def _sweep(values: Floats, starts: Ints, lengths: Ints, points: Floats, counts: Ints) -> int:
+def _sweep(values: Floats, starts: Ints, stops: Ints, points: Floats, counts: Ints) -> int:
     minima, peaks = np.empty(len(values) // 2 + 2), np.empty(len(values) // 2 + 2)
     # Components start and end only where the series turns. `turns[low:high]` are its values at
     # the turns between `behind` and `ahead`, and overlapping stretches share them.
     turns = np.empty(len(values) + 1)
     used = low = high = behind = ahead = 0
     for item in range(len(starts)):
-        start, last = starts[item], starts[item] + lengths[item] - 1
+        start, last = starts[item], stops[item] - 1
         if start > last:
             continue
         if start + 1 >= ahead:

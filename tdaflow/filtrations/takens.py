@@ -7,15 +7,15 @@ neighbours are false: torn apart by one more coordinate (Kennel, Brown and Abarb
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import ClassVar, Self, cast
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveInt
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Floats, plain
-from tdaflow.core.spec import Spec
+from tdaflow.core.jit import Floats, real
+from tdaflow.core.spec import Spec, given
 
 _BINS, _BLUR = 48, 2.5
 """The joint histogram's bins along a side, and by how many of them it is smoothed."""
@@ -55,7 +55,7 @@ class Takens(Spec):
 
     def __call__(self, series: ArrayLike) -> Floats:
         """The ``(points, coordinates)`` cloud of a ``(time,)`` or ``(time, channel)`` array."""
-        series = plain(series)
+        series = real(series)
         if series.ndim not in (1, 2):
             raise InputError(
                 f"Takens embeds (time,) or (time, channel) arrays, not {series.shape}."
@@ -74,9 +74,9 @@ class Takens(Spec):
         return shape[0] - lags[-1], len(lags) * (shape[1] if shape[1:] else 1)
 
     def _lags(self) -> range:
-        self.require_fitted()
-        dimension, delay = cast(int, self.dimension), cast(int, self.delay)
-        return range(0, dimension * delay, delay)
+        if not (self.dimension and self.delay):
+            self.require_fitted()
+        return range(0, given(self.dimension) * given(self.delay), given(self.delay))
 
     def fitted(self, stretches: Sequence[Floats], size: int) -> Self:
         """Learn what is unset from ``(time, channel)`` arrays, for windows of ``size`` samples.

@@ -36,13 +36,15 @@ class GraphSpec(Filtration):
 
     def costs(self, shapes: Ints) -> Cost:
         """`estimate` for rows of (vertices, edges). Raises `TooLargeError` if one cannot fit."""
-        cost = self.estimate(*shapes.T.astype(np.float64))
+        cost: Any = self.estimate(*shapes.T.astype(np.float64))
         if len(shapes):
-            vertices, edges = shapes[np.argmax(cost.memory)]
-            what = f"{self!r} of a graph with {vertices:,} vertices and {edges:,} edges"
+            vertices, edges = shapes[largest := cost.memory.argmax()].tolist()
+            what = (
+                f"{type(self).__name__} of a graph with {vertices:,} vertices and {edges:,} edges"
+            )
             cure = "Leave the largest graphs out with isel, or"
-            require_memory(np.max(cost.memory), what, f"{cure} give each thread more memory.")
-            if (hours := np.max(cost.seconds) / 3600) > _MOST_HOURS:
+            require_memory(cost.memory[largest], what, f"{cure} give each thread more memory.")
+            if (hours := cost.seconds.max() / 3600) > _MOST_HOURS:
                 raise TooLargeError(
                     f"{self!r} would take about {hours:,.0f} hours for one graph, and the limit is "
                     f"{_MOST_HOURS}. {cure} filter by something cheaper, such as the degree."

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tdaflow.core.bars import offsets_of
-from tdaflow.core.jit import Bools, Floats, Ints, jit, plain
+from tdaflow.core.jit import Floats, Ints, jit, plain
 
 Ends = NDArray[np.int32]
 Combine = Literal["min", "max", "sum"]
@@ -60,18 +60,18 @@ class GraphBlock:
         """
         vertex_offsets = offsets_of(vertex_counts)
         keys = _keys(plain(ends, np.int32).reshape(-1, 2))
-        order = np.argsort(keys, kind="stable") if edge_values else None
+        order = keys.argsort(kind="stable") if edge_values else None
         keys.sort()
         first = keys >= 0
         first[1:] &= keys[1:] != keys[:-1]
         combined = {}
         for name, values in (edge_values or {}).items():
             way = _COMBINE[(combine or {}).get(name, "min")]
-            combined[name] = way.reduceat(plain(values)[order], np.flatnonzero(first))
+            combined[name] = way.reduceat(plain(values)[order], first.nonzero()[0])
         keys = keys[first]
         edges = np.empty((len(keys), 2), np.int32)
         edges[:, 0], edges[:, 1] = keys >> 32, keys & 0xFFFFFFFF
-        skeleton = Skeleton(vertex_offsets, np.searchsorted(keys, vertex_offsets << 32), edges)
+        skeleton = Skeleton(vertex_offsets, keys.searchsorted(vertex_offsets << 32), edges)
         return cls(skeleton, {k: plain(v) for k, v in (vertex_values or {}).items()}, combined)
 
     def __len__(self) -> int:
@@ -85,7 +85,8 @@ class GraphBlock:
     @property
     def shapes(self) -> Ints:
         """The numbers of vertices and of edges, with a row for each graph."""
-        return np.diff(self.skeleton[:2]).T
+        offsets = np.array(self.skeleton[:2])
+        return (offsets[:, 1:] - offsets[:, :-1]).T
 
     @property
     def vertex_count(self) -> int:
@@ -159,16 +160,11 @@ def packed(graphs: Sequence[Edges]) -> GraphBlock:
     """The block of these graphs."""
     counts, rows = [g.vertices for g in graphs], [len(g.ends) for g in graphs]
     ends = np.concatenate([np.empty((0, 2), np.int64), *(g.ends for g in graphs)])
-    ends += np.repeat(offsets_of(counts)[:-1], rows)[:, None]
+    ends += offsets_of(counts)[:-1].repeat(rows)[:, None]
     vertex_values = _joined([g.vertex_values for g in graphs], counts)
     return GraphBlock.from_edges(
         counts, ends, vertex_values, _joined([g.edge_values for g in graphs], rows)
     )
-
-
-def all_within(flags: Bools, offsets: Ints) -> Bools:
-    """For each run between two offsets, whether all its flags are set."""
-    return np.diff(np.searchsorted(np.flatnonzero(~flags), offsets)) == 0
 
 
 def _mixed(state: NDArray[np.uint64]) -> NDArray[np.uint64]:

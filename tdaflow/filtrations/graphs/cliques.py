@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, Ints
+from tdaflow.core.jit import Floats
+from tdaflow.filtrations.base import diagram_numbers
 from tdaflow.filtrations.graphs.block import Ends, GraphBlock
 from tdaflow.filtrations.graphs.sweep import Levels, assembled
 from tdaflow.filtrations.graphs.triangles import MOST_EDGES, filled_cycles
 from tdaflow.filtrations.outside import gudhi
-from tdaflow.filtrations.rips import Rips
+from tdaflow.filtrations.rips.spec import Rips, matrix_rips
 
 _BATCH_BYTES = 2**23
 
@@ -31,11 +32,6 @@ def clique_bars(graphs: GraphBlock, levels: Levels, homology: tuple[int, ...]) -
             parts.append(route(graphs.take(np.flatnonzero(chosen)), Levels(*own), homology))
     places = np.argsort(np.concatenate([np.flatnonzero(chosen) for chosen, _ in routes]))
     return Bars.concat(parts).take(diagram_numbers(places, len(homology)).ravel())
-
-
-def diagram_numbers(graphs: Ints, each: int) -> Ints:
-    """A row for each graph with the positions of its diagrams, in a block with ``each`` a graph."""
-    return graphs[:, None] * each + np.arange(each)
 
 
 def edge_matrix(size: int, ends: Ends, lengths: Floats) -> Floats:
@@ -67,7 +63,7 @@ def _of_dense(graphs: GraphBlock, levels: Levels, homology: tuple[int, ...]) -> 
     distinct, ranks = np.unique(levels.edges, return_inverse=True)
     lengths, each = ranks.astype(np.float64) + 1, map(graphs.local_edges, range(len(graphs)))
     matrices = (edge_matrix(size, ends, lengths[rows]) for size, ends, rows in each)
-    bars = rips_bars(Rips(homology=homology, metric="precomputed"), matrices)
+    bars = rips_bars(matrix_rips(homology), matrices)
     values = np.concatenate(([0], distinct, [np.inf]))
     points = values[np.minimum(bars.points, len(values) - 1).astype(np.int64)]
     return Bars.from_counts(points, bars.counts)

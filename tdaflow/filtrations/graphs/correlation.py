@@ -4,8 +4,7 @@ Two channels with Pearson correlation r are joined at the distance √(2(1 - r))
 which is the Euclidean distance between them once each is centred and scaled to length 1.
 """
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import model_validator
@@ -14,16 +13,17 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, jit, jit_sum, plain
 from tdaflow.core.model import Threshold
-from tdaflow.filtrations.base import Cost, Filtration
+from tdaflow.filtrations.base import Cost
 from tdaflow.filtrations.graphs import sweep
 from tdaflow.filtrations.graphs.block import Skeleton
-from tdaflow.filtrations.graphs.cliques import rips_bars
-from tdaflow.filtrations.rips import Rips
+from tdaflow.filtrations.rips.spec import matrix_rips
+from tdaflow.filtrations.stacked import StackedFiltration
 
+_BATCH_ENTRIES = 2**18
 _LEAST = np.finfo(np.float64).smallest_subnormal
 
 
-class CorrelationNetwork(Filtration):
+class CorrelationNetwork(StackedFiltration):
     """The network of a ``(time, channel)`` window, in which correlated channels join first.
 
     A channel that is constant in a window is uncorrelated with every other.
@@ -60,37 +60,32 @@ class CorrelationNetwork(Filtration):
         return 2
 
     def cost(self, shape: tuple[int, ...], step: int | None = None) -> Cost:
-        if len(shape) != 2 or shape[0] < 2:
+        if len(shape) != 2 or shape[0] < 2 or not shape[1]:
             raise InputError(
                 f"CorrelationNetwork takes two or more samples of several channels, not an array "
                 f"of shape {shape}. Name the dimension of the channels: windows(..., channels=...)."
             )
         samples, channels = shape
-        rips = self._rips().cost((channels, channels))
+        rips = matrix_rips(self.homology, self.threshold).cost((channels, channels))
         return Cost(
             rips.seconds + 2e-6 + 2e-10 * samples * channels * (channels + 20),
             rips.memory + 8 * channels * (samples + 4 * channels),
             rips.bars if self.clique else 1 + channels**2 / 2,
         )
 
-    def of_items(self, items: Sequence[Any]) -> Bars:
-        present = np.flatnonzero([np.isfinite(window).all() for window in items])
-        matrices = (_distances(plain(items[i]), self.absolute) for i in present.tolist())
-        if self.clique:
-            bars = rips_bars(self._rips(), matrices)
-        else:
-            bars = Bars.concat([self._of_graph(matrix) for matrix in matrices])
-        return self._scatter(bars, present, len(items))
+    def _of_stack(self, stack: Floats) -> Bars:
+        return self._slide(stack.reshape(-1, stack.shape[2]), stack.shape[1], stack.shape[1])
 
     def _slide(self, series: Floats, size: int, step: int) -> Bars:
-        if not self.clique:
-            return super()._slide(series, size, step)
-        starts = range(0, len(series) - size + 1, step)
-        matrices = (_distances(series[i : i + size], self.absolute) for i in starts)
-        return rips_bars(self._rips(), matrices)
-
-    def _rips(self) -> Rips:
-        return Rips(homology=self.homology, metric="precomputed", threshold=self.threshold)
+        blocks, batch = [], _BATCH_ENTRIES // series.shape[1] ** 2 + 1
+        for start in range(0, len(series) - size + 1, batch * step):
+            stretch = series[start : start + (batch - 1) * step + size]
+            matrices = _matrices(stretch, size, min(step, len(stretch)), self.absolute)
+            if self.clique:
+                blocks.append(matrix_rips(self.homology, self.threshold).of_distances(matrices))
+            else:
+                blocks += map(self._of_graph, matrices)
+        return Bars.concat(blocks)
 
     def _of_graph(self, matrix: Floats) -> Bars:
         ends = plain(np.argwhere(np.triu(matrix <= (self.threshold or np.inf), 1)), np.int32)
@@ -99,10 +94,18 @@ class CorrelationNetwork(Filtration):
         return sweep.assembled(1, [[kinds[dimension]] for dimension in self.homology])
 
 
+@jit
+def _matrices(series: Floats, size: int, step: int, absolute: bool) -> Floats:
+    """The distances between the channels, in each window."""
+    matrices = np.zeros(((len(series) - size) // step + 1, series.shape[1], series.shape[1]))
+    for index in range(len(matrices)):
+        _fill(series[index * step : index * step + size], absolute, matrices[index])
+    return matrices
+
+
 @jit_sum
-def _distances(window: Floats, absolute: bool) -> Floats:
+def _fill(window: Floats, absolute: bool, distances: Floats) -> None:
     units, varies = _unit_rows(window)
-    distances = np.zeros((len(units), len(units)))
     for one in range(len(units)):
         for other in range(one):
             # Differences, since 1 - r has lost half its digits where channels nearly agree.
@@ -115,7 +118,6 @@ def _distances(window: Floats, absolute: bool) -> Floats:
                 square = opposed
             square = square if varies[one] and varies[other] else 2.0
             distances[one, other] = distances[other, one] = np.sqrt(square)
-    return distances
 
 
 @jit

@@ -15,11 +15,11 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, jit, plain
 from tdaflow.core.model import listed
-from tdaflow.filtrations.base import Cost
+from tdaflow.filtrations.base import Cost, all_within, interleaved
 from tdaflow.filtrations.graphs import sweep
 from tdaflow.filtrations.graphs.base import GraphSpec, no_such_values
-from tdaflow.filtrations.graphs.block import Ends, GraphBlock, all_within
-from tdaflow.filtrations.graphs.cliques import clique_bars, diagram_numbers
+from tdaflow.filtrations.graphs.block import Ends, GraphBlock
+from tdaflow.filtrations.graphs.cliques import clique_bars
 from tdaflow.filtrations.graphs.heat import WALKS, heat_signatures, heat_steps
 from tdaflow.filtrations.graphs.jaccard import jaccard_indices
 from tdaflow.filtrations.graphs.ricci import ricci_curvatures
@@ -159,12 +159,9 @@ class GraphFiltration(GraphSpec):
         filled = tuple(d for d in self.homology if d and self.clique)
         swept = [[kinds[d]] for d in self.homology if d not in filled]
         bars = sweep.assembled(len(graphs), swept)
-        if not filled:
+        if not (filled and len(graphs)):
             return bars
-        numbers = np.arange(len(graphs))
-        order = diagram_numbers(numbers, len(swept)), diagram_numbers(numbers, len(filled))
-        both = Bars.concat([bars, clique_bars(graphs, up, filled)])
-        return both.take(np.hstack((order[0], len(bars) + order[1])).ravel())
+        return interleaved(len(graphs), bars, clique_bars(graphs, up, filled))
 
 
 def _levels(graphs: GraphBlock, carrier: str, values: Floats) -> Levels:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tdaflow.core.bars import offsets_of
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
 from tdaflow.filtrations.graphs.block import Edges, GraphBlock, packed
@@ -22,12 +23,12 @@ def as_block(graphs: Any) -> GraphBlock:
         raise InputError(
             "This is a single graph. Pass a list of graphs, even if there is only one."
         )
-    block = packed(
-        [
-            _of_networkx(graph) if is_networkx(graph) else _of_matrix(graph, index)
-            for index, graph in enumerate(graphs)
-        ]
-    )
+    graphs = list(graphs)
+    if graphs and all(isinstance(graph, np.ndarray) for graph in graphs):
+        union = _of_arrays(graphs, 0)
+        block = GraphBlock.from_edges(list(map(len, graphs)), *union[1:])
+    else:
+        block = packed(list(map(_of_graph, graphs, count())))
     # Graphs without edges cannot show that they are weighted, as they would beside others.
     is_unknown = not len(block.skeleton.edges) and "weight" not in block.vertex_values
     return block.padded((), ["weight"]) if is_unknown else block
@@ -73,17 +74,41 @@ def _of_networkx(graph: Any) -> Edges:
     return Edges(len(number), ends, vertex_values, numeric_columns(records))
 
 
-def _of_matrix(item: Any, index: int) -> Edges:
-    sparse = _is_sparse(item)
-    matrix: Any = item if sparse or isinstance(item, np.ndarray) else np.empty(0)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
+def _of_graph(item: Any, index: int) -> Edges:
+    if is_networkx(item):
+        return _of_networkx(item)
+    return _of_sparse(item, index) if _is_sparse(item) else _of_arrays([item], index)
+
+
+def _require_matrix(matrix: Any, index: int) -> None:
+    if not (
+        (isinstance(matrix, np.ndarray) or _is_sparse(matrix))
+        and matrix.ndim == 2
+        and matrix.shape[0] == matrix.shape[1]
+        and matrix.dtype.kind in "biuf"
+    ):
         raise InputError(
             f"Item {index} is not a graph. Pass a list of NetworkX graphs, or of square adjacency "
             "matrices of real numbers, as SciPy sparse matrices or NumPy arrays."
         )
-    if not sparse:
-        ends = np.argwhere(matrix)
-        return Edges(len(matrix), ends, {}, {"weight": np.asarray(matrix)[*ends.T]})
+
+
+def _of_arrays(matrices: Sequence[Any], first: int) -> Edges:
+    """These graphs side by side, as one. They are the items from number ``first`` on."""
+    places, weights = [], []
+    for index, matrix in enumerate(matrices, first):
+        _require_matrix(matrix, index)
+        places.append(matrix.ravel().nonzero()[-1])
+        weights.append(np.asarray(matrix).take(places[-1]))
+    sizes, entries = np.array(list(map(len, matrices))), list(map(len, places))
+    offsets = offsets_of(sizes)
+    ends = np.array(np.divmod(np.concatenate(places), sizes.repeat(entries)))
+    ends += offsets[:-1].repeat(entries)
+    return Edges(int(offsets[-1]), ends.T, {}, {"weight": np.concatenate(weights, dtype=float)})
+
+
+def _of_sparse(matrix: Any, index: int) -> Edges:
+    _require_matrix(matrix, index)
     rows = matrix.tocsr(copy=not getattr(matrix, "has_canonical_format", False))
     rows.sum_duplicates()
     sources = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))

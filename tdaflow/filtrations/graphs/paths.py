@@ -13,11 +13,11 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, jit
 from tdaflow.core.model import Threshold
-from tdaflow.filtrations.base import Cost
+from tdaflow.filtrations.base import Cost, all_within
 from tdaflow.filtrations.graphs.base import GraphSpec, no_such_values
-from tdaflow.filtrations.graphs.block import Ends, GraphBlock, all_within
+from tdaflow.filtrations.graphs.block import Ends, GraphBlock
 from tdaflow.filtrations.graphs.cliques import edge_matrix, rips_bars
-from tdaflow.filtrations.rips import Rips
+from tdaflow.filtrations.rips.spec import matrix_rips
 
 _FLOYD_WARSHALL = 400
 """Up to this many vertices, a vectorised n³ beats Dijkstra's method from every vertex."""
@@ -53,7 +53,7 @@ class GraphRips(GraphSpec):
         present = np.flatnonzero(all_within(np.isfinite(lengths), items.skeleton.edge_offsets))
         graphs = map(items.local_edges, present.tolist())
         matrices = (_distances(size, ends, lengths[rows]) for size, ends, rows in graphs)
-        rips = Rips(homology=self.homology, metric="precomputed", threshold=self.threshold)
+        rips = matrix_rips(self.homology, self.threshold)
         return self._scatter(rips_bars(rips, matrices), present, len(items))
 
     def _lengths(self, graphs: GraphBlock) -> Floats:

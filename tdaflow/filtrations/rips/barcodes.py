@@ -53,6 +53,8 @@ def in_growing_room(clouds: Clouds, attempt: Callable[[Clouds, int], tuple[int, 
     while clouds.total:
         done, bars = attempt(clouds, room)
         blocks.append(bars)
+        if done == clouds.total:
+            break
         clouds = clouds.after(done)
         room *= 1 if done else 3
     return Bars.concat(blocks)

@@ -4,6 +4,8 @@ Differences of coordinates are squared and added in order, as SciPy does it, so 
 equals its distance to the bit. Roots are taken only of the lengths that end up in a bar.
 """
 
+import sys
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,9 +41,8 @@ class Clouds(NamedTuple):
     def of_series(cls, series: Floats, shape: tuple[int, int], delay: int, step: int) -> Self:
         """Clouds of this shape from the windows of a ``(time, channel)`` array."""
         (time, channels), (points, coordinates) = series.shape, shape
-        delays = delay * np.arange(coordinates // channels)
-        lags = (channels * delays[:, None] + np.arange(channels)).ravel()
-        total = (time - points - int(delays[-1])) // step + 1
+        total = (time - points - (coordinates // channels - 1) * delay) // step + 1
+        lags = _lags(coordinates, channels, delay)
         return cls(series.ravel(), lags, channels, points, step, total)
 
     def cloud(self, index: int, points: Ints | None = None) -> Floats:
@@ -68,7 +69,7 @@ class Clouds(NamedTuple):
 
     def longest(self, threshold: float | None) -> float:
         """The greatest length, squared unless these are matrices, that an edge may have."""
-        largest = float(np.finfo(np.float64).max)
+        largest = sys.float_info.max
         if threshold is None or not len(self.lags):
             return threshold or largest
         square = min(threshold * threshold, largest)
@@ -77,6 +78,12 @@ class Clouds(NamedTuple):
         while square < largest and np.sqrt(np.nextafter(square, largest)) <= threshold:
             square = np.nextafter(square, largest)
         return float(square)
+
+
+@lru_cache(maxsize=16)
+def _lags(coordinates: int, channels: int, delay: int) -> Ints:
+    delays = delay * np.arange(coordinates // channels)
+    return (channels * delays[:, None] + np.arange(channels)).ravel()
 
 
 @stage

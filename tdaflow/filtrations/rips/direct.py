@@ -5,7 +5,7 @@ class of H1; any other is shown to the live classes, and may kill some. The swee
 no class lives and none can be born. Clouds of up to 64 points take the shorter way of small.py.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from tdaflow.core.errors import TooLargeError
 from tdaflow.core.jit import Floats, Ints, loop, part
 from tdaflow.core.memory import require_memory
 from tdaflow.filtrations.rips.barcodes import Barcodes, Draft, in_growing_room, publish
-from tdaflow.filtrations.rips.bits import ZERO, Word
+from tdaflow.filtrations.rips.bits import ZERO
 from tdaflow.filtrations.rips.clouds import Clouds, fill_lengths
 from tdaflow.filtrations.rips.cocycles import (
     CROWDED,
@@ -34,7 +34,7 @@ from tdaflow.filtrations.rips.edges import (
     next_bound,
     reset,
 )
-from tdaflow.filtrations.rips.small import WIDTH, run_small
+from tdaflow.filtrations.rips.small import WIDTH, small
 from tdaflow.filtrations.rips.sorting import ends, sort_edges
 
 SMALLER = "Use fewer points: shorter windows, a threshold, or Rips(landmarks=...)."
@@ -48,6 +48,7 @@ def direct(clouds: Clouds, homology: tuple[int, ...], threshold: float | None) -
     return in_growing_room(clouds, partial(_attempt, homology, clouds.longest(threshold)))
 
 
+@lru_cache
 def direct_bytes(n: int, room: int = 1) -> float:
     """The working memory for clouds of n points."""
     return Graph.nbytes(n) + Cocycles.nbytes(n, room * (n + 64))
@@ -57,19 +58,16 @@ def _attempt(
     homology: tuple[int, ...], longest: float, clouds: Clouds, room: int
 ) -> tuple[int, Bars]:
     n, classes = clouds.points, room * (clouds.points + 64)
+    if n <= WIDTH and room == 1:
+        return small(clouds, homology, longest)
     require_memory(
         direct_bytes(n, room), f"Rips on {n:,} points, with room for {classes:,} cycles,", SMALLER
     )
-    graph, forests = Graph.empty(n), np.empty((2, n), np.int64)
+    graph, forests, live = Graph.empty(n), np.empty((2, n), np.int64), Cocycles.empty(n, classes)
     draft = Draft(np.empty(n), np.empty((4 * classes, 2)))
     out = Barcodes.empty(clouds, homology, len(draft.cycles), squared=len(clouds.lags) > 0)
     axes, seen = clouds.axes(graph.lengths.shape[1]), np.zeros(8 * n, np.int64)
-    if n <= WIDTH and room == 1:
-        rows, bar_of = np.zeros((n, WIDTH), Word), np.empty(WIDTH, np.int64)
-        done = run_small(clouds, longest, axes, seen, graph, forests[0], rows, bar_of, draft, out)
-    else:
-        live = Cocycles.empty(n, classes)
-        done = _run(clouds, longest, axes, seen, graph, forests, live, draft, out)
+    done = _run(clouds, longest, axes, seen, graph, forests, live, draft, out)
     return done, out.bars(done)
 
 

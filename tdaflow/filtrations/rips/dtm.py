@@ -12,12 +12,12 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
 from tdaflow.core.memory import require_memory
-from tdaflow.filtrations.base import Cost
+from tdaflow.filtrations.base import Cost, interleaved
 from tdaflow.filtrations.geometric import CloudFiltration
 from tdaflow.filtrations.rips.clouds import Clouds
 from tdaflow.filtrations.rips.greedy import greedy
 from tdaflow.filtrations.rips.metrics import euclidean
-from tdaflow.filtrations.rips.spec import Rips
+from tdaflow.filtrations.rips.spec import matrix_rips
 from tdaflow.filtrations.sublevel import Sublevel
 
 
@@ -48,7 +48,7 @@ class DtmRips(CloudFiltration):
                 "Use fewer neighbors, or more points."
             )
         require_memory(48 * n**2, f"DtmRips on {n:,} points", "Use fewer points.")
-        rips = Rips(homology=self.homology, metric="precomputed").cost((n, n))
+        rips = matrix_rips(self.homology).cost((n, n))
         return Cost(5e-5 + 2 * rips.seconds, 24 * n**2 + rips.memory, rips.bars)
 
     def _of_stack(self, stack: Floats) -> Bars:
@@ -64,15 +64,12 @@ class DtmRips(CloudFiltration):
         lengths += weights[:, :, None] + weights[:, None, :]
         np.maximum(lengths, 2 * weights[:, :, None], out=lengths)
         np.maximum(lengths, 2 * weights[:, None, :], out=lengths)
-        parts = [_components(lengths, 2 * weights)] if 0 in self.homology else []
-        numbers = [np.arange(len(stack))[:, None]] if parts else []
-        if higher := tuple(k for k in self.homology if k):
-            # Above H0, only the edges matter.
-            np.einsum("kii->ki", lengths)[:] = 0
-            numbers.append(len(parts) * len(stack) + np.arange(len(stack) * len(higher)))
-            parts.append(Rips(homology=higher, metric="precomputed").of_items(list(lengths)))
-        order = np.hstack([np.reshape(each, (len(stack), -1)) for each in numbers])
-        return Bars.concat(parts).take(order.ravel())
+        higher = tuple(k for k in self.homology if k)
+        # Above H0, only the edges matter.
+        cycles = matrix_rips(higher).of_distances(lengths) if higher else Bars.concat([])
+        if self.homology[0]:
+            return cycles
+        return interleaved(len(stack), _components(lengths, 2 * weights), cycles)
 
 
 def _components(lengths: Floats, births: Floats) -> Bars:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Floats, jit
+from tdaflow.core.jit import Floats, jit, loop, part, plain
 from tdaflow.filtrations.rips.clouds import STRIP
 
 Metric = Literal[
@@ -36,19 +36,23 @@ _ROUNDING = 1e-6
 _SAFE = 2.0**400
 
 
+@loop
 def is_tame(values: Floats) -> bool:
-    """Whether the square of every difference of these values is safe from over- and underflow."""
-    sizes = np.abs(values)
-    return not ((sizes > _SAFE) | ((sizes < 1 / _SAFE) & (sizes > 0))).any()
+    """Whether the square of each difference in a flat array is safe from over- and underflow."""
+    wild = False
+    for i in range(len(values)):
+        size = abs(values[i])
+        wild |= (size > _SAFE) | (size < 1 / _SAFE) & (size > 0)
+    return not wild
 
 
 def euclidean(cloud: Floats) -> Floats:
     """The Euclidean distance matrix of a finite cloud, at any scale."""
     from scipy.spatial.distance import pdist, squareform
 
-    if is_tame(cloud):
+    if is_tame(plain(cloud).ravel()):
         return squareform(pdist(cloud), checks=False)
-    if np.isinf(matrix := _scaled_distances(cloud)).any():
+    if np.isinf(matrix := _scaled_distances(plain(cloud))).any():
         raise InputError("Two points are further apart than a float can say. Rescale the data.")
     return matrix
 
@@ -74,11 +78,12 @@ def distances(cloud: Floats, metric: str) -> Floats | None:
     return squareform(condensed, checks=False)
 
 
-def require_distances(matrix: Floats) -> None:
-    """Raise `InputError`, naming an entry, unless this square array without NaN holds distances."""
-    u, v = _first_flaw(matrix)
-    if u < 0:
+def require_distances(matrices: Floats) -> None:
+    """Raise `InputError`, naming an entry, unless these squares without NaN hold distances."""
+    index, u, v = _first_flaw(matrices)
+    if index < 0:
         return
+    matrix = matrices[index]
     entry = f"Entry ({u}, {v}) of a distance matrix is {matrix[u, v]}"
     if u == v:
         raise InputError(f"{entry}, but a point is at distance 0 from itself. Zero the diagonal.")
@@ -93,8 +98,17 @@ def require_distances(matrix: Floats) -> None:
     )
 
 
-@jit
-def _first_flaw(matrix: Floats) -> tuple[int, int]:
+@loop
+def _first_flaw(matrices: Floats) -> tuple[int, int, int]:
+    for index in range(len(matrices)):
+        u, v = _flaw(matrices[index])
+        if u >= 0:
+            return index, u, v
+    return -1, -1, -1
+
+
+@part
+def _flaw(matrix: Floats) -> tuple[int, int]:
     n, largest = len(matrix), 0.0
     for u in range(n):
         for v in range(n):

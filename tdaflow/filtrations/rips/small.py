@@ -4,8 +4,12 @@ The method is that of cocycles.py. But every class keeps all its rows, side by s
 the others, so that an edge is shown to eight classes at once and without a branch.
 """
 
+import threading
+from typing import NamedTuple
+
 import numpy as np
 
+from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, loop, part
 from tdaflow.filtrations.rips.barcodes import Barcodes, Draft, publish
 from tdaflow.filtrations.rips.bits import ONE, ZERO, Word, Words, highest, lowest
@@ -17,23 +21,41 @@ WIDTH = 64
 """The most points, and the most live classes."""
 
 
-@loop
-def run_small(
-    clouds: Clouds,
-    longest: float,
-    axes: Floats,
-    seen: Ints,
-    graph: Graph,
-    forest: Ints,
-    rows: Words,
-    bar_of: Ints,
-    draft: Draft,
-    out: Barcodes,
-) -> int:
-    """Returns the number of clouds that were finished before room ran out.
+class Room(NamedTuple):
+    """The working memory for any small cloud."""
 
-    ``rows[u, c]`` is the row of class c at vertex u, and zero unless c is in the set ``live``.
-    """
+    graph: Graph
+    draft: Draft
+    seen: Ints
+    forest: Ints
+    rows: Words
+    """``rows[u, c]`` is the row of class c at vertex u, and zero unless c is live."""
+    bar_of: Ints
+
+
+class _Own(threading.local):
+    """Each thread keeps its room, because making it takes longer than a cloud does."""
+
+    def __init__(self) -> None:
+        draft = Draft(np.empty(WIDTH), np.empty((8 * WIDTH, 2)))
+        seen, (forest, bar_of) = np.zeros(8 * WIDTH, np.int64), np.empty((2, WIDTH), np.int64)
+        rows = np.zeros((WIDTH, WIDTH), Word)
+        self.room = Room(Graph.empty(WIDTH), draft, seen, forest, rows, bar_of)
+
+
+_own = _Own()
+
+
+def small(clouds: Clouds, homology: tuple[int, ...], longest: float) -> tuple[int, Bars]:
+    """How many clouds were finished before room ran out, and their diagrams."""
+    out = Barcodes.empty(clouds, homology, clouds.points, squared=len(clouds.lags) > 0)
+    done = _run(clouds, longest, clouds.axes(WIDTH), _own.room, out)
+    return done, out.bars(done)
+
+
+@loop
+def _run(clouds: Clouds, longest: float, axes: Floats, room: Room, out: Barcodes) -> int:
+    graph, draft, seen, forest, rows, bar_of = room
     for index in range(clouds.total):
         n = fill_lengths(clouds, index, axes, seen, graph.lengths)
         stop, end = reset(graph, n, np.int64(0), n, longest)
@@ -60,6 +82,7 @@ def run_small(
                 draft.merges[merged] = graph.lengths[u, v]
                 merged += 1
             elif not ~live or born == len(draft.cycles):
+                _clear(rows, n, live)
                 return index
             else:
                 c = lowest(~live)
@@ -67,12 +90,17 @@ def run_small(
                 rows[u, c], rows[v, c], bar_of[c] = ONE << Word(v), ONE << Word(u), born
                 draft.cycles[born, 0], draft.cycles[born, 1] = graph.lengths[u, v], end
                 born += 1
-        for c in range(highest(live) + 1):
-            for u in range(n):
-                rows[u, c] = ZERO
+        _clear(rows, n, live)
         if not publish(out, index, draft, n, merged, born, end):
             return index
     return clouds.total
+
+
+@part
+def _clear(rows: Words, n: int, live: Word) -> None:
+    for c in range(highest(live) + 1):
+        for u in range(n):
+            rows[u, c] = ZERO
 
 
 @part

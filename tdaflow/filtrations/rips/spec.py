@@ -10,6 +10,7 @@ This file checks the input and chooses a route. All routes give the same bars.
 
 import math
 import sys
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -121,27 +122,27 @@ class Rips(CloudFiltration):
     @property
     def _is_ours(self) -> bool:
         """Whether our own loops can do it."""
-        return max(self.homology) <= (1 if self.coefficients == 2 else 0)
+        return self.homology[-1] <= (1 if self.coefficients == 2 else 0)
 
     def _shares(self, n: int, step: int) -> bool:
         whole = self.metric == "euclidean" and n <= (self.landmarks or n)
         return self._is_ours and whole and n < _LARGE and worth_sharing(n, step, max(self.homology))
 
     def _usable(self, stack: Floats) -> Bools:
-        if self.metric != "precomputed":
-            return super()._usable(stack)
-        return ~np.isnan(stack.reshape(len(stack), -1).max(axis=1))
+        return ~np.isnan(stack) if self.metric == "precomputed" else np.isfinite(stack)
 
     def _of_stack(self, stack: Floats) -> Bars:
         if self.metric != "precomputed":
             end_to_end = stack.reshape(-1, *stack.shape[2:])
             return self._of_series(end_to_end, stack.shape[1], stack.shape[1])
-        for matrix in stack:
-            require_distances(matrix)
-        return self._reduce(Clouds.of_matrices(stack))
+        require_distances(stack)
+        return self.of_distances(stack)
+
+    def of_distances(self, matrices: Floats) -> Bars:
+        """The diagrams of a stack of matrices that are known to be valid, and to fit in memory."""
+        return self._reduce(Clouds.of_matrices(matrices))
 
     def _slide(self, series: Floats, size: int, step: int) -> Bars:
-        self.cost((size, *series.shape[1:]), step)
         return self._of_series(series, size, step)
 
     def _of_series(self, series: Floats, size: int, step: int) -> Bars:
@@ -151,7 +152,7 @@ class Rips(CloudFiltration):
         clouds = Clouds.of_series(series, shape, delay, min(step, len(series)))
         if self.metric != "euclidean":
             return self._through_matrices(clouds)
-        if is_tame(series):
+        if is_tame(clouds.values):
             return self._reduce(clouds)
         if clouds.total == 1:
             return self._through_matrices(clouds)
@@ -167,8 +168,7 @@ class Rips(CloudFiltration):
             defined = [matrix for matrix in matrices if matrix is not None]
             stack = np.reshape(defined, (-1, clouds.points, clouds.points))
             present = np.flatnonzero([matrix is not None for matrix in matrices])
-            bars = self._reduce(Clouds.of_matrices(stack))
-            blocks.append(self._scatter(bars, present, len(matrices)))
+            blocks.append(self._scatter(self.of_distances(stack), present, len(matrices)))
         return Bars.concat(blocks)
 
     def _reduce(self, clouds: Clouds) -> Bars:
@@ -190,3 +190,9 @@ class Rips(CloudFiltration):
         matrices = map(euclidean, each) if len(clouds.lags) else each
         limit = threshold or sys.float_info.max
         return general.of_matrices(matrices, n, homology, limit, self.coefficients)
+
+
+@lru_cache
+def matrix_rips(homology: tuple[int, ...], threshold: float | None = None) -> Rips:
+    """The Rips filtration of distance matrices, for other filtrations to build on."""
+    return Rips(homology=homology, metric="precomputed", threshold=threshold)
