@@ -11,27 +11,34 @@ from benchmarks.monitoring import detectors
 
 
 def false_alarms() -> Iterator[list[str]]:
-    """The share of later windows that alert, over many stationary series."""
+    """The share of later windows that alert, over many stationary series, and after a doubling."""
     size, step, later, rates = 40, 4, 100, (0.05, 0.01, 0.001)
     random, shape = np.random.default_rng(2026), (size * (101 + later), 100)
+    sine = np.sin(np.arange(shape[0]) / 3)[:, None]
     signals = {
         "white noise": random.normal(size=shape),
         "autoregression, 0.9": lfilter([1], [1, -0.9], random.normal(size=shape), axis=0),
-        "noisy sine": np.sin(np.arange(shape[0]) / 3)[:, None] + 0.3 * random.normal(size=shape),
+        "noisy sine": sine + 0.3 * random.normal(size=shape),
         "heavy tails, t(4)": random.standard_t(4, size=shape),
-        "clean sine": np.sin(np.arange(shape[0]) / 3)[:, None] + 0.1 * random.normal(size=shape),
+        "clean sine": sine + 0.1 * random.normal(size=shape),
+        "very clean sine": sine + 0.03 * random.normal(size=shape),
     }
-    yield ["signal", "baseline, in window lengths", *(f"asked {rate:.1%}" for rate in rates)]
-    for name, values in signals.items():
-        series = xr.DataArray(values, dims=("time", "series"))
-        diagrams = tda.persistence(tda.windows(series, size, step), tda.Sublevel())
+
+    def described(values: np.ndarray) -> xr.Dataset:
+        windows = tda.windows(xr.DataArray(values, dims=("time", "series")), size, step)
         specs = {"total": tda.TotalPersistence(), "statistics": tda.Statistics()}
-        features = tda.describe(diagrams, specs).compute()
+        return tda.describe(tda.persistence(windows, tda.Sublevel()), specs).compute()
+
+    asked = (f"asked {rate:.1%}" for rate in rates)
+    yield ["signal", "baseline, in window lengths", *asked, "doubled, at 0.1%"]
+    for name, values in signals.items():
+        features, doubled = described(values), described(2 * values[-5 * size :])
         unseen = features.isel(time=slice(-later * size // step, None))
-        for lengths in (10, 100):
-            usual = (tda.learn_baseline(features, lengths * size // step, rate) for rate in rates)
+        for lengths in (3, 10, 100):
+            usual = [tda.learn_baseline(features, lengths * size // step, rate) for rate in rates]
             shares = (tda.monitor(unseen, each)["alert"].values.mean() for each in usual)
-            yield [name, str(lengths), *(f"{share:.2%}" for share in shares)]
+            found = tda.monitor(doubled, usual[-1])["alert"].values.mean()
+            yield [name, str(lengths), *(f"{share:.2%}" for share in shares), f"{found:.0%}"]
 
 
 def changes() -> Iterator[list[str]]:

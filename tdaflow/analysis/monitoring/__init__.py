@@ -1,6 +1,7 @@
 """Scores, alerts and events over time."""
 
+from tdaflow.analysis.monitoring.alerts import monitor
+from tdaflow.analysis.monitoring.baseline import learn_baseline
 from tdaflow.analysis.monitoring.episodes import events
-from tdaflow.analysis.monitoring.verbs import learn_baseline, monitor
 
 __all__ = ["events", "learn_baseline", "monitor"]

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from tdaflow.analysis.labels import require_dims, window_dim
 from tdaflow.analysis.monitoring.layout import named_part
 from tdaflow.core.errors import InputError, SpecError
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Bools, Floats, Ints
 from tdaflow.lazy.tasks import visit_chunks
 
 KINDS = ("anomaly", "missing")
 
+_FLAGS = np.dtype([*((kind, bool) for kind in KINDS), ("driver", np.int32), ("score", np.float64)])
 _RUN = np.dtype(
     [(name, np.int64) for name in ("stream", "first", "last", "count", "peak_at", "driver")]
     + [("peak", np.float64)]
@@ -102,24 +103,29 @@ def events(monitored: xr.Dataset, gap: int | None = None, *, since: int = 0) -> 
 
 
 def _runs(monitored: xr.Dataset, dims: tuple[Any, ...], gap: int) -> NDArray[Any]:
-    score, missing, alert = (monitored[name] for name in ("score", "missing", "alert"))
-    anomaly = alert & (~missing | (score > monitored["threshold"]))
-    fields = (anomaly, alert & missing, score, monitored["driver"])
-    stacked = da.stack([field.transpose(*dims).data for field in fields], axis=-1)
-    pieces = visit_chunks("events", _block_runs, stacked.rechunk({-1: -1}), stacked.shape, gap)
+    names = ("alert", "missing", "score", "threshold", "driver")
+    fields = [monitored[name].variable.transpose(*dims, missing_dims="ignore") for name in names]
+    axes = [each for field in fields for each in (da.asarray(field.data), field.dims)]
+    flagged = da.blockwise(_flagged, dims, *axes, meta=np.empty((0,) * len(dims), _FLAGS))
+    pieces = visit_chunks("events", _block_runs, flagged, flagged.shape, gap)
     return _merged(np.concatenate(pieces), gap)
 
 
+def _flagged(alert: Bools, missing: Bools, score: Floats, threshold: Floats, driver: Ints) -> Any:
+    anomaly = alert & (~missing | (score > threshold))
+    return np.rec.fromarrays([anomaly, alert & missing, driver, score], _FLAGS).view(np.ndarray)
+
+
 def _block_runs(
-    block: Floats, region: tuple[slice, ...], shape: tuple[int, ...], gap: int
+    block: NDArray[Any], region: tuple[slice, ...], shape: tuple[int, ...], gap: int
 ) -> NDArray[Any]:
-    *at, kind = np.nonzero(block[..., : len(KINDS)])
-    time, *series = (index + part.start for index, part in zip(at, region, strict=False))
+    kind, *at = np.nonzero([block[each] for each in KINDS])
+    time, *series = (index + part.start for index, part in zip(at, region, strict=True))
     alerts = np.ones(len(kind), _RUN)
-    alerts["stream"] = np.ravel_multi_index((*series, kind), (*shape[1:-1], len(KINDS)))
+    alerts["stream"] = np.ravel_multi_index((*series, kind), (*shape[1:], len(KINDS)))
     alerts["first"] = alerts["last"] = alerts["peak_at"] = time
-    alerts["peak"] = np.where(kind == 0, block[*at, -2], np.nan)
-    alerts["driver"] = np.where(kind == 0, block[*at, -1], -1)
+    alerts["peak"] = np.where(kind == 0, block["score"][*at], np.nan)
+    alerts["driver"] = np.where(kind == 0, block["driver"][*at], -1)
     return _merged(alerts, gap)
 
 

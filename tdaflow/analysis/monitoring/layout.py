@@ -62,8 +62,8 @@ class Layout:
                 # Named entries, such as a count and a mean, differ in unit. A grid's do not.
                 shared = each in own[name] and array[each].dtype.kind in "iuf"
                 (axes if shared else parts)[name][str(each)] = list(map(str, array[each].values))
-            count, signals = _size(parts[name]), math.prod(array.sizes[each] for each in outer)
-            shapes.append(Shape(count, count // signals, _size(axes[name])))
+            pure, jumpy = _traits(array, [each for each in inner if str(each) in parts[name]])
+            shapes.append(Shape(_size(parts[name]), _size(axes[name]), pure, jumpy))
         return cls(dim, series, parts, axes, shapes)
 
     def vectors(self, features: xr.Dataset) -> da.Array:
@@ -101,6 +101,19 @@ def named_part(parts: dict[str, Labels], number: int) -> tuple[str, dict[str, st
             return name, {dim: labels[dim][i] for dim, i in zip(labels, index, strict=True)}
         number -= _size(labels)
     return "", {}
+
+
+def _traits(array: xr.DataArray, inner: list[Hashable]) -> list[tuple[bool, ...]]:
+    """Which of one signal's parts are pure numbers, and which are jumpy. Only `Statistics` are."""
+    names = next((array[dim] for dim in inner if str(dim).endswith("statistic")), None)
+    sizes = {dim: array.sizes[dim] for dim in inner}
+    if names is None:
+        return [(False,) * math.prod(sizes.values())] * 2
+    # A vanishing component lies between the ends of the others. A vanishing loop need not.
+    components = array["homology"] == 0 if "homology" in inner else True
+    ends = names.isin(["birth_min", "death_max"]) & components
+    traits = names.str.contains("count|skewness|kurtosis"), ~ends & (names != "lifetime_max")
+    return [tuple(each.variable.set_dims(sizes).values.ravel().tolist()) for each in traits]
 
 
 def _size(labels: Labels) -> int:

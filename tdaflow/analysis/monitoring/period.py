@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tdaflow.analysis.monitoring.scores import windows_needed
+from tdaflow.analysis.monitoring.usual import windows_needed
 from tdaflow.core.errors import InputError, SpecError
 
 MOST_WINDOWS = 2**15

@@ -131,6 +131,25 @@ def test_statistics_that_jump_between_modes_raise_few_false_alarms():
     assert health["alert"].mean() < 0.003
 
 
+@pytest.mark.parametrize("lengths", [3, 10])
+def test_a_short_baseline_allows_for_jumps_that_it_missed_and_still_sees_a_fault(lengths):
+    series = 0.07 * noise(1400, 60) + np.sin(np.arange(1400) / 3)[:, None]
+    series[1300:] *= 3
+    features = tda.describe(sublevel(series, 40, 4), tda.Statistics())
+    alert = tda.monitor(features, 10 * lengths)["alert"].values
+    assert alert[10 * lengths + 10 : 315].mean() < 0.002
+    assert alert[325:].mean() > 0.9
+
+
+def test_the_unit_of_a_signal_changes_no_score():
+    series = (0.1 * noise(900) + np.sin(np.arange(900) / 3)[:, None]).round(1)
+    small, large = (
+        tda.monitor(tda.describe(sublevel(unit * series, 20, 4), tda.Statistics()), 100)
+        for unit in (2.0**-20, 2.0**20)
+    )
+    xr.testing.assert_allclose(small, large)
+
+
 def test_features_without_entries_are_refused():
     with pytest.raises(tda.InputError, match="no entry along 'sensor'"):
         tda.monitor(noise(50, 0), 20)
