@@ -40,7 +40,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             # Not the error's own text, which quotes the line, and the line may hold a secret.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise SpecError(f"{path}, line {line}: this is not YAML: {error.problem}.") from None
+            problem = re.sub(r"(alias|handle) '.*", r"\1", str(error.problem))
+            raise SpecError(f"{path}, line {line}: this is not YAML: {problem}.") from None
         except (yaml.YAMLError, RecursionError):
             raise SpecError(f"{path} is not YAML text in UTF-8, or it contains itself.") from None
 
@@ -64,7 +65,7 @@ class Document:
                 f"{self.path} expands to over {MOST_VALUES:,} values. Use fewer aliases."
             )
         if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map"):
-            raise self.error(keys, f"tags such as {node.tag} are not read. Give a plain value.")
+            raise self.error(keys, "tags are not read. Put text that begins with ! in quotes.")
         if isinstance(node, yaml.ScalarNode):
             return node.value if node.style else scalar(node.value)
         if isinstance(node, yaml.SequenceNode):

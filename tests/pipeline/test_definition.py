@@ -97,3 +97,11 @@ def test_a_malformed_secret_is_not_quoted(tmp_path, monkeypatch):
     with pytest.raises(tda.SpecError, match="storage_options") as caught:
         load(tmp_path, catalog=CATALOG.replace("zarr,", 'zarr, storage_options: "${OPTIONS}",'))
     assert "very-secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("password", ["*hunter2", "!hunter2", "!hunter2!x"])
+def test_a_password_that_is_not_plain_yaml_is_not_quoted_back(tmp_path, password):
+    (tmp_path / "catalog.yaml").write_text(f"datasets:\n  a:\n    secret: {password}\n")
+    with pytest.raises(tda.SpecError, match="line 3") as caught:
+        tda.Catalog(tmp_path / "catalog.yaml")
+    assert "hunter2" not in str(caught.value)
