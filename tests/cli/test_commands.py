@@ -153,3 +153,19 @@ def test_a_terminal_gets_progress_bars(tmp_path):
             shown += os.read(ours, 2**16)
     assert "━" in shown.decode()
     assert b"INFO diagrams" not in shown
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_sigterm_ends_a_run_with_its_code_and_its_report(tmp_path):
+    project = Project(tmp_path)
+    project.feed(table())
+    command = [sys.executable, "-m", "tdaflow", "run", project.pipeline, "--wait", "300"]
+    with (
+        writing(Place.at(project.url("diagrams"))),
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child,
+    ):
+        assert "persistence started" in child.stderr.readline()
+        child.terminate()
+        assert "Interrupted" in child.stderr.read()
+    (report,) = tmp_path.glob("runs/pipeline/*.json")
+    assert (child.returncode, json.loads(report.read_text())["status"]) == (130, "failed")
