@@ -6,6 +6,7 @@ own, so it may lose its oldest ones, fall behind the others, or vanish.
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 
 from tdaflow.readers.spelling import folded
@@ -23,6 +24,8 @@ def conflict(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> Conf
     """The first way in which the source contradicts the stored rows, from its own first row on."""
     if other := other_kind(stored, fresh):
         return Conflict(other)
+    if lost := along_time(stored) - along_time(fresh):
+        return Conflict(f"the source no longer has the label {min(lost)!r} for each time")
     for dim in _labelled(stored):
         had, has = stored.indexes[dim], fresh.indexes[dim]
         if len(new := has.difference(had)):
@@ -51,8 +54,12 @@ def conflict(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> Conf
     tail = slice(changed.argmax(), None)
     later = old[tail][::-1].notnull().cumsum("time")[::-1] > 0
     routine = not (differs[tail] & later)[:-1].any().values
+    at = dict(zip(old.dims[1:], np.argwhere(differs[tail.start].values)[0], strict=True))
+    where = [f"{dim} {stored[dim].values[i]}, " for dim, i in at.items()]
+    was, now = (rows[tail.start].isel(at).values for rows in (old, new))
     return Conflict(
-        f"the source has {changed.sum():,} corrected row(s), the first at {has[changed][0]}",
+        f"the source has {changed.sum():,} corrected row(s), the first at {has[tail.start]} "
+        f"({''.join(where)}from {was} to {now})",
         routine,
     )
 
@@ -91,6 +98,20 @@ def respelt(stored: xr.DataArray, fresh: xr.DataArray) -> xr.DataArray:
     return fresh
 
 
+def spread(stored: xr.DataArray, fresh: xr.DataArray) -> xr.DataArray:
+    """Labels that are stored for each time, and that the files at hand give once for all."""
+    once = (along_time(stored) - along_time(fresh)) & set(fresh.coords)
+    times = {"time": len(fresh)}
+    return fresh.assign_coords(
+        {name: fresh[name].variable.set_dims(times | dict(fresh[name].sizes)) for name in once}
+    )
+
+
+def along_time(series: xr.DataArray) -> set[Any]:
+    """The names of the labels that each time has."""
+    return {name for name, label in series.coords.items() if "time" in label.dims}
+
+
 def like(model: xr.DataArray, rows: xr.DataArray) -> xr.DataArray:
     """The rows with the model's series in its order, NaN for those that they lack."""
     return rows.reindex({dim: model.indexes[dim] for dim in _labelled(model)}).transpose(
@@ -109,6 +130,8 @@ def with_history(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> 
         fresh = fresh.copy(data=_with_heads(same_times, fresh.variable, ids).data)
     if not len(older):
         return fresh
+    lone = along_time(older) ^ along_time(fresh)
+    older, fresh = (part.drop_vars(lone, errors="ignore") for part in (older, fresh))
     joined = xr.concat([fresh[:0], older, fresh], "time", coords="minimal", compat="override")
     return joined.assign_attrs(fresh.attrs)
 

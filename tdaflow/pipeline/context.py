@@ -44,7 +44,7 @@ class Context:
     Attributes
     ----------
     command
-        The command line that repeats it.
+        The command line that runs its pipeline.
     held
         Locks that last until the run ends.
     failures
@@ -56,10 +56,10 @@ class Context:
     catalog: Catalog
     report: RunReport
     command: list[str]
-    observer: Observer
-    rebuild: bool
-    until: Any
-    wait: float
+    observer: Observer = field(default_factory=Observer)
+    rebuild: bool = False
+    until: Any = None
+    wait: float = 0
     held: ExitStack = field(default_factory=ExitStack)
     failures: list[TdaflowError] = field(default_factory=list)
     on_success: list[Callable[[], None]] = field(default_factory=list)
@@ -75,11 +75,16 @@ class Context:
             self.report.warnings.append(message)
             log.warning("%s", message)
 
-    def stale(self, output: str, change: str) -> StaleError:
+    def stale(self, output: str, change: str, advice: str = "") -> StaleError:
         """The error for an output that can no longer be extended."""
-        command = shlex.join([*self.command, "--rebuild", "--step", output])
+        limit = [] if self.until is None else ["--until", str(self.until)]
+        command = [*self.command, *limit, "--rebuild"]
+        if output != self.report.steps[0].output:
+            advice += (
+                f" To spare the steps before it, run `{shlex.join([*command, '--step', output])}` "
+                "and then the pipeline as usual."
+            )
         return StaleError(
             f"{output} is out of date: {change}. Nothing was changed. To compute it afresh, run "
-            f"`{shlex.join([*self.command, '--rebuild'])}`. To spare the steps before it, run "
-            f"`{command}` and then the pipeline as usual."
+            f"`{shlex.join(command)}`.{advice}"
         )

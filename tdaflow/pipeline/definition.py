@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tdaflow.core.errors import SpecError, choices
 from tdaflow.pipeline.catalog import Catalog
+from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.document import Document, with_environment
+from tdaflow.pipeline.report import RunReport, StepReport
 from tdaflow.pipeline.steps import STEPS, Step
+from tdaflow.store.commit import versions
 from tdaflow.store.place import Place
 
 Location = str | os.PathLike[str]
@@ -28,6 +32,8 @@ class Pipeline:
 
     def __init__(self, path: Location, catalog: Location | None = None) -> None:
         self.path = Path(path)
+        self._command = ["tdaflow", "run", str(path)]
+        self._command += ["--catalog", str(catalog)] if catalog else []
         self._document = document = Document(path)
         data = document.data if isinstance(document.data, dict) else {}
         for key in sorted(data.keys() - set(_KEYS)):
@@ -60,6 +66,13 @@ class Pipeline:
             if name not in known:
                 raise SpecError(f"No step of {self.path} writes {name!r}. {choices(name, known)}")
         return [step for step in self.steps if step.output in (outputs or known)]
+
+    def context(self, steps: Sequence[Step], **options: Any) -> Context:
+        """A run of these steps that starts now."""
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        entries = [StepReport(s.verb, s.output, self.catalog[s.output].location) for s in steps]
+        report = RunReport(str(self.path), now, versions(), steps=entries)
+        return Context(self.catalog, report, self._command, **options)
 
     def _step(self, number: int, data: Any) -> Step:
         with self._document.at("steps", number):
@@ -95,7 +108,7 @@ class Pipeline:
             if step.follows and makers.get(step.input, step.follows[0]) not in step.follows:
                 raise self._document.error(
                     ("steps", number, step.verb, "input"),
-                    f"{step.input!r} comes from a {makers[step.input]} step, and a {step.verb} "
+                    f"{step.input!r} comes from a {makers[step.input]} step, and the {step.verb} "
                     f"step reads the output of {' or '.join(step.follows)}.",
                 )
             for field, name, formats, written in step.datasets():
@@ -107,7 +120,7 @@ class Pipeline:
                 with self._document.at(*keys):
                     if entry.format not in formats:
                         raise SpecError(
-                            f"{name!r} has the format {entry.format}, and the {field} of a "
+                            f"{name!r} has the format {entry.format}, and the {field} of the "
                             f"{step.verb} step needs {' or '.join(formats)}."
                         )
                     if written:

@@ -20,7 +20,7 @@ import xarray as xr
 
 from tdaflow.analysis.monitoring import events
 from tdaflow.core.errors import StoreError, TdaflowError
-from tdaflow.pipeline.ledger import plain
+from tdaflow.pipeline.labels import plain
 from tdaflow.store.commit import locked
 from tdaflow.store.place import Place
 from tdaflow.store.snapshot import OURS, Snapshot

@@ -6,7 +6,8 @@ import numpy as np
 
 from tdaflow.core.errors import InputError
 from tdaflow.lazy import Collection
-from tdaflow.pipeline.ledger import Change, Ledger, count_until
+from tdaflow.pipeline.labels import count_until
+from tdaflow.pipeline.ledger import Change, Ledger
 from tdaflow.store.snapshot import Snapshot
 from tdaflow.store.variables import read_coords
 

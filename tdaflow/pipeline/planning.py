@@ -2,20 +2,23 @@
 
 from typing import Any, NamedTuple
 
+from tdaflow.core.errors import StaleError, StoreError
 from tdaflow.core.memory import format_bytes
+from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.definition import Location, Pipeline
-from tdaflow.pipeline.steps.base import Estimate
+from tdaflow.pipeline.steps.base import Estimate, Step
 from tdaflow.store.snapshot import Snapshot
 from tdaflow.store.verbs import read
 
 
 class StepPlan(NamedTuple):
-    """One step's estimate, and how many entries its output holds already."""
+    """One step's estimate, how many entries its output holds, and why a run would stop at it."""
 
     step: str
     output: str
     estimate: Estimate
     stored: int
+    stale: str | None = None
 
     def __str__(self) -> str:
         _, sizes, tasks, memory, nbytes, seconds = self.estimate
@@ -27,6 +30,7 @@ class StepPlan(NamedTuple):
             "memory": memory and f"about {format_bytes(memory)} for each task",
             "output size": nbytes and f"about {format_bytes(nbytes)} before compression",
             "time": seconds and f"about {seconds:,.1f} s on one core",
+            "stops": self.stale,
         }
         lines = [f"  {name:<12} {value}" for name, value in facts.items() if value]
         return "\n".join([f"{self.step} -> {self.output}", *(lines or ["  no estimate"])])
@@ -36,7 +40,7 @@ def plan(pipeline: Location, catalog: Location | None = None) -> list[StepPlan]:
     """Sizes, tasks, memory and time of each step. Sources are scanned, and nothing is written."""
     loaded = Pipeline(pipeline, catalog)
     results: dict[str, Any] = {}
-    plans = []
+    plans, context = [], loaded.context(loaded.steps)
     for step in loaded.steps:
         entry, output = loaded.catalog[step.input], loaded.catalog[step.output]
         if step.verb == "persistence":
@@ -48,5 +52,16 @@ def plan(pipeline: Location, catalog: Location | None = None) -> list[StepPlan]:
         estimate = Estimate() if source is None else step.estimate(source)
         results[step.output] = estimate.result
         stored = Snapshot.find(output.place()) if output.format == "zarr" else None
-        plans.append(StepPlan(step.verb, step.output, estimate, stored.length if stored else 0))
+        length = stored.length if stored else 0
+        plans.append(StepPlan(step.verb, step.output, estimate, length, _stale(step, context)))
     return plans
+
+
+def _stale(step: Step, context: Context) -> str | None:
+    try:
+        step.foresee(context)
+    except StaleError as error:
+        return str(error)
+    except StoreError:  # Its input is gone, and a run would make that again.
+        pass
+    return None

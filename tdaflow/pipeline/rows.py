@@ -5,7 +5,9 @@ history that the source drops.
 """
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,10 @@ from tdaflow.core.errors import DataWarning, InputError, StoreError
 from tdaflow.lazy import gaps
 from tdaflow.pipeline import comparison
 from tdaflow.pipeline.catalog import Entry
-from tdaflow.pipeline.ledger import Change, Ledger, count_until
+from tdaflow.pipeline.labels import count_until
+from tdaflow.pipeline.ledger import Change, Ledger
 from tdaflow.readers import NoRowsError
+from tdaflow.readers.streams import File
 from tdaflow.store import verify
 from tdaflow.store.place import Place
 from tdaflow.store.snapshot import INPUT, Snapshot
@@ -27,6 +31,14 @@ def kept_rows(diagrams: Place) -> xr.DataArray | None:
     """The series behind a pipeline's diagrams, if they came from one."""
     rows = Snapshot.find(diagrams / INPUT)
     return None if rows is None else read(rows)
+
+
+@contextmanager
+def known_gaps() -> Iterator[None]:
+    """Read a source without being told again of its gaps."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r".* gap\(s\) in ", DataWarning)
+        yield
 
 
 @dataclass(frozen=True)
@@ -46,9 +58,8 @@ class Intake:
         stored, note = read(kept), kept.record["source"]
         try:
             if rebuild:
-                return self._replacement(stored, note, self._read(stored), None)
-            with warnings.catch_warnings():  # Old gaps have been reported.
-                warnings.filterwarnings("ignore", r".* gap\(s\) in ", DataWarning)
+                return self._replacement(stored, note, self._source(stored), None)
+            with known_gaps():
                 return self._quick(stored, note) or self._thorough(stored, note)
         except NoRowsError:  # As just after a log was rotated.
             if rebuild:
@@ -56,7 +67,7 @@ class Intake:
             return None
 
     def _afresh(self, output: Place) -> Change:
-        fresh, diagrams = self._read(None), Snapshot.find(output)
+        fresh, diagrams = self._read(None, self.ledger.files), Snapshot.find(output)
         since = diagrams and diagrams.record.get("since")
         if since is not None and not count_until(fresh.indexes["time"], since):
             raise StoreError(
@@ -88,7 +99,7 @@ class Intake:
         return self._append(stored, fresh) or Change(None, True, note)
 
     def _thorough(self, stored: xr.DataArray, note: dict[str, Any]) -> Change | None:
-        fresh = self._read(stored)
+        fresh = self._source(stored)
         conflict = comparison.conflict(stored, fresh, self.entry.id_dim)
         if not conflict and self._is_another(stored, note, fresh):
             conflict = comparison.Conflict("the source has another path, and no row in common")
@@ -98,12 +109,21 @@ class Intake:
             else self._append(stored, fresh)
         )
 
+    def _source(self, stored: xr.DataArray) -> xr.DataArray:
+        """Every file's rows. A line that looks unfinished counts if an earlier run took it."""
+        fresh = self._read(stored, self.ledger.files)
+        conflict = self.ledger.waiting and comparison.conflict(stored, fresh, self.entry.id_dim)
+        if conflict and not conflict.routine:
+            return self._read(stored, [replace(file, end=None) for file in self.ledger.files])
+        return fresh
+
     def _append(self, stored: xr.DataArray, fresh: xr.DataArray) -> Change | None:
         last = stored.indexes["time"][-1]
         first, count = fresh.indexes["time"].searchsorted(last, side="right"), self._taken(fresh)
         if count <= first:
             return None
         rows = comparison.like(stored, fresh[first:count])
+        rows = rows.drop_vars(comparison.along_time(rows) - comparison.along_time(stored))
         times = stored.indexes["time"][-1000:].append(rows.indexes["time"])
         found = gaps(xr.DataArray(np.zeros(len(times)), {"time": times}))
         if len(new := found.to_frame()[lambda each: each["after"] > last]):
@@ -138,12 +158,16 @@ class Intake:
         return moved and not comparison.mostly_agree(stored, fresh)
 
     def _taken(self, fresh: xr.DataArray) -> int:
-        return max(0, min(count_until(fresh.indexes["time"], self.until), len(fresh) - self.newest))
+        # Without the line that waits, one series of a long table would seem to be missing.
+        newest = max(self.newest, bool(self.ledger.waiting and self.entry.id_dim))
+        return max(0, min(count_until(fresh.indexes["time"], self.until), len(fresh) - newest))
 
-    def _read(self, stored: xr.DataArray | None, files: Any = None) -> xr.DataArray:
+    def _read(self, stored: xr.DataArray | None, files: list[File]) -> xr.DataArray:
         series = self.entry.read(files)
         if "time" not in series.dims:
             raise InputError(f"{self.entry.location} has no time dimension. Name it with `time`.")
         series = series.transpose("time", ...).assign_coords(time=series["time"])
         series = series if series.dtype.kind == "f" else series.astype(np.float64)
-        return series if stored is None else comparison.respelt(stored, series)
+        if stored is None:
+            return series
+        return comparison.respelt(stored, comparison.spread(stored, series))

@@ -4,7 +4,6 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any
 
 from tdaflow.core.errors import DataWarning, StoreError, TdaflowError
@@ -14,7 +13,6 @@ from tdaflow.pipeline.context import Context, Observer, WaitingError, log
 from tdaflow.pipeline.definition import Location, Pipeline
 from tdaflow.pipeline.report import RunReport, StepReport
 from tdaflow.pipeline.steps import Step
-from tdaflow.store.commit import versions
 from tdaflow.store.place import Place
 
 
@@ -62,12 +60,10 @@ def run(
     loaded = Pipeline(pipeline, catalog)
     loaded.check_environment()
     chosen = loaded.chosen(steps)
-    now = datetime.now(UTC).isoformat(timespec="microseconds")
-    report = RunReport(str(pipeline), now, versions())
-    report.steps = [StepReport(s.verb, s.output, loaded.catalog[s.output].location) for s in chosen]
-    command = ["tdaflow", "run", str(pipeline), *(["--catalog", str(catalog)] if catalog else [])]
-    command += [] if until is None else ["--until", str(until)]
-    context = Context(loaded.catalog, report, command, observer or Observer(), rebuild, until, wait)
+    context = loaded.context(
+        chosen, observer=observer or Observer(), rebuild=rebuild, until=until, wait=wait
+    )
+    report = context.report
     with context.held:
         with (
             _reported(report, loaded.reports, job),

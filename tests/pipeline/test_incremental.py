@@ -1,6 +1,7 @@
 """A run does only what is new, and its result equals a run from scratch."""
 
 import json
+import re
 import shutil
 from unittest.mock import patch
 
@@ -138,7 +139,7 @@ def blanked(rows):
 
 
 CHANGES = {
-    "1 corrected row.* 2026-01-03 02:00": corrected,
+    r"1 corrected row.* 2026-01-03 02:00:00 \(channel b, from -?\d.* to -?\d": corrected,
     "1 corrected row": blanked,
     "new channel, 'c'": lambda rows: rows.assign(c=rows["a"] + 1),
     "1 late row.* 2026-01-01 00:30": lambda rows: pd.concat(
@@ -158,6 +159,7 @@ def test_a_changed_past_stops_the_run_until_it_is_rebuilt(tmp_path, message, cha
     project.feed(changed)
     with pytest.raises(tda.StaleError, match=f"{message}.*tdaflow run .* --rebuild"):
         project.run()
+    assert re.search(message, tda.plan(project.pipeline)[0].stale)
     assert project.files() == before
     opened = xr.open_zarr(project.url("health"))
     assert {step.status for step in project.run(rebuild=True).steps} == {"rebuilt"}
@@ -234,6 +236,39 @@ def test_a_gridded_field_with_a_360_day_calendar_grows(tmp_path, format, step):
     expected = tda.persistence(items, project.steps["persistence"]["filtration"])
     assert report.steps[0].status == "appended"
     assert_same(project.load("diagrams"), expected)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_file_of_one_time_keeps_the_other_labels_in_step(tmp_path, labelled):
+    times = pd.date_range("2000", periods=21, freq="YS")
+    labels = {"time": times, "lat": [-0.99, 1e-6, 1.01], "issue": ("time", np.arange(21))}
+    field = xr.DataArray(table(63)["a"].values.reshape(21, 3), labels, ("time", "lat"), "sst")
+    project = Project(tmp_path, source={"format": "netcdf", "path": "data"})
+    project.steps["describe"] |= {"select": {"lat": 0}, "fit_until": 2014}
+    field[:20].to_netcdf(tmp_path / "data/a.nc")
+    project.run()
+    field[20].drop_vars([] if labelled else "issue").to_netcdf(tmp_path / "data/b.nc")
+    (tmp_path / "data/a.nc").unlink()
+    if not labelled:
+        with pytest.raises(tda.StaleError, match="no longer has the label 'issue'"):
+            project.run()
+        field = field.drop_vars("issue")
+    project.run(rebuild=not labelled)
+    expected = tda.persistence(tda.windows(field, 12, 3), tda.Sublevel())
+    assert_same(project.load("diagrams"), expected)
+    assert project.load("health")["lat"] == 1e-6
+
+
+def test_rows_that_are_held_back_do_not_make_an_idle_run_read(tmp_path):
+    project = Project(tmp_path)
+    project.steps["persistence"]["hold_back"] = 5
+    project.feed(table(100))
+    project.run()
+    with patch.object(Entry, "read", side_effect=AssertionError):
+        project.run()
+    project.steps["persistence"]["hold_back"] = 0
+    project.run()
+    project.assert_holds(table(100))
 
 
 class TestGraphs:

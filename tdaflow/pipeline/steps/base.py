@@ -4,6 +4,7 @@ import json
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
@@ -14,7 +15,7 @@ from tdaflow.core.model import Model
 from tdaflow.lazy import Diagrams
 from tdaflow.lazy.resources import resources
 from tdaflow.lazy.tasks import spans
-from tdaflow.pipeline.context import Context
+from tdaflow.pipeline.context import Context, WaitingError
 from tdaflow.pipeline.items import DIGEST
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.selection import selected
@@ -69,6 +70,9 @@ class Step(Model):
     def perform(self, run: Context, report: StepReport) -> None:
         """Bring the output up to date, and say in the report what was done."""
 
+    def foresee(self, run: Context) -> None:
+        """Raise `StaleError` if the output is there and `perform` would refuse to extend it."""
+
     def estimate(self, source: Any) -> Estimate:
         """What to expect for this lazy input, without computing."""
         return Estimate()
@@ -101,6 +105,11 @@ class StoreStep(Step):
                     update(writer, report)
                 current = writer.current
         report.total = current.length if current else 0
+
+    def foresee(self, run: Context) -> None:
+        if current := Snapshot.find(run.catalog[self.output].place()):
+            with suppress(WaitingError):
+                self._pending(run, current)
 
     def recipe(self) -> dict[str, Any]:
         """Every parameter that the results depend on."""

@@ -11,7 +11,7 @@ from tdaflow.core.errors import InputError
 from tdaflow.core.spec import ByName
 from tdaflow.lazy import Diagrams, describe, fit
 from tdaflow.pipeline.context import Context, WaitingError
-from tdaflow.pipeline.ledger import count_until
+from tdaflow.pipeline.labels import Time, count_until
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.steps.base import (
     Estimate,
@@ -42,7 +42,7 @@ class Job(NamedTuple):
 class FittingStep(Selecting, StoreStep):
     """A step that reads diagrams, and on its first run learns what its specs leave unset."""
 
-    fit_until: float | str | None = None
+    fit_until: Time | None = None
     """Learn only from the windows up to this time. By default, from all of the first run's."""
     labels: str | None = None
     """The coordinate that holds the classes, for specs that learn from them."""

@@ -11,7 +11,7 @@ from tdaflow.core.errors import SpecError
 from tdaflow.pipeline.catalog import SERIES, Entry
 from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.report import StepReport
-from tdaflow.pipeline.rows import kept_rows
+from tdaflow.pipeline.rows import kept_rows, known_gaps
 from tdaflow.pipeline.steps.base import Selecting, mark
 from tdaflow.store import to_table
 from tdaflow.store.snapshot import Snapshot
@@ -86,7 +86,8 @@ class PlotStep(FileStep):
         if self.signal:
             series = run.catalog[self.signal]
             signal = kept_rows(series.place()) if series.format == "zarr" else None
-            signal = series.read() if signal is None else signal
+            with known_gaps():
+                signal = series.read() if signal is None else signal
         data = self.loaded(source, "diagrams", "dataset", "array")
         picture = io.BytesIO()
         plot(data, self.kind, self.variable, signal).savefig(picture, format=entry.format)

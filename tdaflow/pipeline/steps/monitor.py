@@ -13,7 +13,7 @@ from tdaflow.core.model import Model, Names
 from tdaflow.pipeline import delivery
 from tdaflow.pipeline.context import Context, WaitingError
 from tdaflow.pipeline.document import with_environment
-from tdaflow.pipeline.ledger import count_until
+from tdaflow.pipeline.labels import Time, count_until
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.steps.base import (
     Estimate,
@@ -32,9 +32,9 @@ from tdaflow.store.verbs import read, staged
 class Period(Model):
     """From one time to another, both included."""
 
-    start: float | str | None = None
+    start: Time | None = None
     """By default, the first window."""
-    end: float | str
+    end: Time
     """A date stands for all of that day."""
 
 
@@ -110,8 +110,8 @@ class MonitorStep(Selecting, StoreStep):
         times = features.indexes["time"]
         if isinstance(self.baseline, int):
             return features.isel(time=slice(self.baseline)) if len(times) >= self.baseline else None
-        count = count_until(times, self.baseline.end)
-        first = count_until(times, self.baseline.start, before=True) if self.baseline.start else 0
+        start, count = self.baseline.start, count_until(times, self.baseline.end)
+        first = 0 if start is None else count_until(times, start, before=True)
         return features.isel(time=slice(first, count)) if count < len(times) else None
 
     def _learn(

@@ -16,9 +16,10 @@ from tdaflow.lazy import Collection, Windows, fit, persistence, windows
 from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES
 from tdaflow.lazy.prepare import Preparation
 from tdaflow.pipeline.catalog import READERS, SERIES
-from tdaflow.pipeline.context import Context
+from tdaflow.pipeline.context import Context, log
 from tdaflow.pipeline.items import collection_change
-from tdaflow.pipeline.ledger import Change, Ledger, count_until, plain
+from tdaflow.pipeline.labels import count_until, plain
+from tdaflow.pipeline.ledger import Change, Ledger
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.rows import Intake
 from tdaflow.pipeline.steps.base import Estimate, StoreStep, Update, extendable, mark
@@ -62,7 +63,7 @@ class PersistenceStep(StoreStep):
 
     def pending(self, run: Context, current: Snapshot | None) -> Update | None:
         entry, place = run.catalog[self.input], run.catalog[self.output].place()
-        ledger = Ledger.of(entry, run.catalog.path.parent)
+        ledger = Ledger.of(entry, run.catalog.path.parent, [str(run.until), self.hold_back])
         if entry.format not in SERIES:
             note = current and current.record.get("source")
             if note and ledger.additions(note) == []:
@@ -72,7 +73,12 @@ class PersistenceStep(StoreStep):
                 raise run.stale(self.output, f"{change.conflict}, and it has fewer items now")
             return change and partial(self._filter, run, self._basis(run, current, change), change)
         rows, change = Snapshot.find(place / INPUT), None
-        if rows is None or run.rebuild or ledger.additions(rows.record["source"]) != []:
+        note = rows.record["source"] if rows else None
+        if entry.format == "csv":
+            ledger = ledger.finished(note, apart=entry.id_dim == "file")
+        for name in ledger.waiting:
+            log.info("The last line of %s looks unfinished, and waits for a later run.", name)
+        if note is None or run.rebuild or ledger.additions(note) != []:
             change = Intake(entry, ledger, run.until, self.hold_back).change(place, run.rebuild)
         if change and change.data is not None:
             return partial(self._slide, run, self._basis(run, current, change), change)
@@ -104,7 +110,8 @@ class PersistenceStep(StoreStep):
         if current is None or not change.conflict:
             return current
         if self.on_change == "stop" and not change.routine:
-            raise run.stale(self.output, change.conflict)
+            advice = " With `on_change: rebuild` in its step, a run does so by itself."
+            raise run.stale(self.output, change.conflict, advice)
         run.warn(f"{self.output} is rebuilt, because {change.conflict}.")
         return current if change.routine else None
 
