@@ -4,7 +4,8 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from functools import wraps
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from tdaflow.core.spec import Spec
 from tdaflow.core.training import Training
 
 Warn = Callable[[str], None]
+S = TypeVar("S", bound="DiagramSpec")
+T = TypeVar("T")
 
 
 def warn_here(message: str) -> None:
@@ -25,8 +28,30 @@ def warn_here(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=3)
 
 
+def derived(method: Callable[[S], T]) -> Callable[[S], T]:
+    """Run a method of a spec's fields only once. Callers share its arrays, which are read-only."""
+
+    @wraps(method)
+    def remembered(spec: S) -> T:
+        try:
+            return spec._derived[method]  # type: ignore[attr-defined]
+        except (AttributeError, KeyError):
+            pass
+        value = method(spec)
+        for each in value if isinstance(value, tuple) else (value,):
+            if isinstance(each, np.ndarray):
+                each.flags.writeable = False
+        object.__setattr__(spec, "_derived", {**getattr(spec, "_derived", {}), method: value})
+        return value
+
+    return remembered
+
+
 class DiagramSpec(Spec):
     """A method that reads diagrams."""
+
+    # Pydantic neither compares, copies nor pickles a slot, as it would a private attribute.
+    __slots__ = ("_derived",)
 
     essential: Literal["drop"] | Finite | None = Field(default=None, kw_only=True)
     """What becomes of infinite bars: "drop", or the value at which they die."""
@@ -42,7 +67,7 @@ class DiagramSpec(Spec):
         """The bars that the formula is to see, after the rule for infinite ones."""
         if self.essential is None and self.keeps_infinite:
             return bars
-        infinite = np.flatnonzero(bars.deaths == np.inf)
+        (infinite,) = (bars.deaths == np.inf).nonzero()
         if not len(infinite):
             return bars
         if self.essential == "drop":
@@ -64,27 +89,29 @@ class DiagramSpec(Spec):
             )
         return bars.without(infinite)
 
+    def review(self, bars: Bars, warn: Warn) -> None:
+        """Tell the user, through ``warn``, what they should know about these admitted bars."""
+
     def fitted(self, training: Training) -> Self:
         """This spec with every unset field learned. Fields that are set stay as they are."""
-        spec = self
-        if self.essential is None and not self.keeps_infinite and not training.finite:
-            extent = training.through(_without_roots).extent
-            if extent.infinite:
-                low, high = training.extent.values
-                spec = self.replace(essential=high + (0.1 * (high - low) or abs(high) or 1.0))
+        spec = self.ready_to_admit(training)
         if unset := spec.unset():
             learned = spec.learn(training.through(spec.admit))
             spec = spec.replace(**{field: learned[field] for field in unset})
         return spec
 
+    def ready_to_admit(self, training: Training) -> Self:
+        """This spec with what `admit` needs: a death for infinite bars, beyond all finite ones."""
+        if self.essential is not None or self.keeps_infinite or training.finite:
+            return self
+        if not training.through(_without_roots).extent.infinite:
+            return self
+        low, high = training.extent.values
+        return self.replace(essential=high + (0.1 * (high - low) or abs(high) or 1.0))
+
     def learn(self, training: Training) -> dict[str, Any]:
         """A value for each unset field in `learns`, from bars that have passed `admit`."""
         return {}
-
-    def _eager(self, diagrams: Any) -> Bars:
-        """The block for an eager call on a list of arrays, or on `Diagrams`."""
-        self.require_fitted()
-        return diagrams.to_bars() if hasattr(diagrams, "to_bars") else Bars.from_list(diagrams)
 
 
 def only_roots(bars: Bars, infinite: Ints) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from tdaflow.core.bars import Bars, offsets_of
 from tdaflow.core.jit import Floats, Ints, inline, jit
 from tdaflow.core.memory import memory_budget, require_memory
-from tdaflow.core.steps import sorted_points
+from tdaflow.core.sorting import sorted_points
 
 
 class Landscapes(NamedTuple):

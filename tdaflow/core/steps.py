@@ -1,13 +1,12 @@
-"""Bars in order, and the step function that counts them."""
+"""The step function that counts the bars of a diagram."""
 
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, jit
+from tdaflow.core.sorting import sort_within
 
 
 class Steps(NamedTuple):
@@ -20,51 +19,36 @@ class Steps(NamedTuple):
     offsets: Ints
 
 
-def sort_within(values: NDArray[Any], offsets: Ints) -> NDArray[Any]:
-    """Sort each diagram's stretch of the last axis in place, and return the array."""
-    # NumPy's sort uses vector instructions. Even with this loop it beats a compiled one.
-    for start, stop in pairwise(offsets.tolist()):
-        values[..., start:stop].sort()
-    return values
-
-
-def longest_first(bars: Bars) -> Floats:
-    """The points, with each diagram's in order of falling lifetime and then of rising birth."""
-    keys, order = bars.births * 1j - bars.lifetimes, np.empty(len(bars.points), np.int64)
-    for start, stop in pairwise(bars.offsets.tolist()):
-        order[start:stop] = keys[start:stop].argsort()
-    return bars.points.take(order + np.repeat(bars.offsets[:-1], bars.counts), axis=0)
-
-
-def sorted_points(bars: Bars) -> Floats:
-    """The points, with each diagram's in order of birth and then of death."""
-    pairs = sort_within(bars.points.view(np.complex128).flatten(), bars.offsets)
-    return pairs.view(np.float64).reshape(-1, 2)
-
-
 def steps(bars: Bars) -> Steps:
     """For each diagram, the function that rises by one at each birth and falls at each death."""
-    return Steps(*_merge(sort_within(bars.points.T.copy(), bars.offsets), bars.offsets))
+    return steps_of_views(bars.points.T.copy()[None], bars.offsets)
+
+
+def steps_of_views(ends: Floats, offsets: Ints) -> Steps:
+    """The same for several views of a block: all the functions of one view, then of the next.
+
+    ``ends[view]`` has a row of births and a row of deaths. They are sorted in place.
+    """
+    return Steps(*_merge(sort_within(ends, offsets), offsets))
 
 
 @jit
 def _merge(ends: Floats, offsets: Ints) -> tuple[Floats, Ints]:
-    points, starts, rows = np.empty((ends.size, 2)), np.zeros_like(offsets), 0
-    for diagram in range(len(offsets) - 1):
-        born, dead, stop, height = offsets[diagram], offsets[diagram], offsets[diagram + 1], 0
-        while True:
-            time = min(
-                ends[0, born] if born < stop else np.inf, ends[1, dead] if dead < stop else np.inf
-            )
-            if time == np.inf:
-                break
-            while born < stop and ends[0, born] == time:
-                born += 1
-            while dead < stop and ends[1, dead] == time:
-                dead += 1
-            if born - dead != height:
-                height = born - dead
-                points[rows, 0], points[rows, 1] = time, height
+    size, rows = len(offsets) - 1, 0
+    points, starts = np.empty((ends.size, 2)), np.zeros(len(ends) * size + 1, np.int64)
+    for function in range(len(starts) - 1):
+        view, diagram = divmod(function, size)
+        born = dead = np.uint64(offsets[diagram])
+        stop, time, height = np.uint64(offsets[diagram + 1]), -np.inf, 0.0
+        # One end at a time, without a branch on which comes next: that could not be predicted.
+        while time < np.inf:
+            birth = ends[view, 0, born] if born < stop else np.inf
+            death = ends[view, 1, dead] if dead < stop else np.inf
+            following, living = min(birth, death), float(np.int64(born - dead))
+            if following > time and living != height:
+                points[rows, 0], points[rows, 1], height = time, living, living
                 rows += 1
-        starts[diagram + 1] = rows
+            time, rises = following, birth <= death
+            born, dead = born + np.uint64(rises), dead + np.uint64(not rises)
+        starts[function + 1] = rows
     return points[:rows], starts

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints
-from tdaflow.core.steps import sorted_points
+from tdaflow.core.sorting import sorted_points
 
 T = TypeVar("T")
 Visitor = Callable[[Bars, Ints], T]

@@ -2,9 +2,11 @@
 
 Our bars i are assigned to their bars j one at a time, along shortest augmenting paths, as in the
 Hungarian method. The diagonal needs no rows or columns of its own: each of our bars may leave for
-it at its own cost, and each of theirs starts at a price of minus its cost, which its taker saves.
+it at its own cost. That leaves out what their bars cost if nobody takes them. So the sides then
+change places, and each of their bars that is still free is brought in the same way.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ _NEVER = 2**63 - 1
 _PRIME = 2**31 - 1
 _KEPT_COSTS = 2**21
 _MOST_MOVES = 2**24
+_PASS_THEIRS, _PASS_OURS, _JOIN = range(3)
 
 
 class Norms(NamedTuple):
@@ -57,24 +60,51 @@ class _Paths(NamedTuple):
 @jit
 def assign(ours: Side, theirs: Side, norms: Norms, unit: float) -> Ints:
     """The mate of each of our bars, or -1, to within rounding errors relative to unit^p."""
-    n, m = len(ours.halves), len(theirs.halves)
+    n, m, unit = (
+        len(ours.halves),
+        len(theirs.halves),
+        max(unit, 1e-308),
+    )  # So that 1/unit is finite.
+    mate, owner = np.full(n, -1), np.full(m, -1)
+    our_exits, their_exits = _exits(ours, norms, unit), _exits(theirs, norms, unit)
+    if _in_line(ours, theirs):
+        _align(ours, theirs, norms, unit, our_exits, their_exits, mate)
+        return mate
+    # From equal prices each bar wants its nearest neighbour, and few compete.
+    prices = _settle(ours, theirs, norms, unit, mate, owner, our_exits, np.zeros(m))
+    _settle(theirs, ours, norms, unit, owner, mate, their_exits, prices)
+    return mate
+
+
+@jit
+def _settle(
+    ours: Side,
+    theirs: Side,
+    norms: Norms,
+    unit: float,
+    mate: Ints,
+    owner: Ints,
+    exits: Floats,
+    price: Floats,
+) -> Floats:
+    """Bring in each of our free bars. Returns the prices at which theirs keep what they hold."""
+    n, m = len(mate), len(owner)
     rows = min(n, _KEPT_COSTS // m + 1)
-    whole, real = np.full((5, max(n, m)), -1), np.empty((4 + rows, max(n, m)))
-    market = _Market(
-        whole[0, :n], whole[1, :m], real[0, :n], real[1, :m], real[4:], whole[2, :rows]
-    )
-    _exits(ours, norms, unit, market.exits)
-    _exits(theirs, norms, unit, market.price)
-    for j in range(m):
-        market.price[j] = -market.price[j]
-    if n * m <= _MOST_MOVES and _in_line(ours, theirs):
-        _align(ours, theirs, norms, unit, market, real[2, :m], np.empty((n, m), np.int8))
-    else:
-        reach = real[2, :m]
-        paths = _Paths(reach, reach.view(np.int64), whole[3], whole[4], real[3])
-        for k in range(n):  # A scattered order has shorter searches than the order of length.
+    market = _Market(mate, owner, exits, price, np.empty((rows, m)), np.full(rows, -1))
+    whole, real = np.empty((2, m), np.int64), np.empty((2, m))
+    paths = _Paths(real[0], real[0].view(np.int64), whole[0], whole[1], real[1])
+    for k in range(n):  # A scattered order has shorter searches than the order of length.
+        if mate[k * _PRIME % n] < 0:
             _augment(k * _PRIME % n, ours, theirs, norms, unit, market, paths)
-    return market.mate
+    prices = np.empty(n)
+    for i, j in enumerate(mate):
+        if j < 0:
+            prices[i] = -exits[i]
+        else:
+            edge = Side(theirs.births[j : j + 1], theirs.deaths[j : j + 1], theirs.halves)
+            _edges(ours.births[i], ours.deaths[i], edge, norms, unit, prices[i : i + 1])
+            prices[i] = -(prices[i] + price[j])
+    return prices
 
 
 @loop
@@ -90,7 +120,7 @@ def _augment(
     i, j, count, length, leaver, leaving = root, -1, 0, _CAP + 1, root, np.inf
     while True:
         slot = i if i < len(kept) else i % len(kept)
-        costs = market.costs[slot, : len(price)]
+        costs = market.costs[slot]
         if kept[slot] != i:
             kept[slot] = i
             _edges(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
@@ -151,31 +181,47 @@ def _in_line(ours: Side, theirs: Side) -> bool:
     return one_birth or one_death
 
 
-@loop
+@jit
 def _align(
-    ours: Side, theirs: Side, norms: Norms, unit: float, market: _Market, best: Floats, moves: Ints
+    ours: Side, theirs: Side, norms: Norms, unit: float, exits: Floats, savings: Floats, mate: Ints
 ) -> None:
     """On a line, edges need never cross, so the best matching is an alignment of two sequences.
 
-    After row i, ``best[j]`` is the least change in cost from matching bars up to i and up to j.
+    It is traced back through a table of moves, of which only one band of rows is held at a time.
     """
-    costs = market.costs[0, : len(best)]
-    for j in range(len(best)):
-        best[j] = 0.0
-    for i in range(len(moves)):
+    n, m = len(exits), len(savings)
+    height = min(n, max(_MOST_MOVES // m, int(math.sqrt(8 * n))))
+    moves, costs = np.empty((height, m), np.int8), np.empty(m)
+    bests = np.zeros(((n - 1) // height + 1, m))  # Each band's row of costs, as it begins.
+    for i in range((len(bests) - 1) * height):
+        band, row = divmod(i, height)
         _edges(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
-        before = left = 0.0
-        for j in range(len(best)):
-            above, joined = best[j], before + (costs[j] + market.price[j] - market.exits[i])
-            moves[i, j] = 0 if left <= min(above, joined) else 1 if above <= joined else 2
-            best[j] = left = min(left, min(above, joined))
-            before = above
-    i, j = len(moves) - 1, len(best) - 1
+        _advance(bests[band + (row > 0)], costs, exits[i], savings, bests[band + 1], moves[row])
+    i, j = n - 1, m - 1
     while i >= 0 and j >= 0:
-        move = moves[i, j]  # 0 passes over j, 1 passes over i, and 2 joins them.
-        if move == 2:
-            market.mate[i] = j
-        i, j = i - (move != 0), j - (move != 1)
+        best, top = bests[i // height], i - i % height
+        for row in range(top, i + 1):
+            _edges(ours.births[row], ours.deaths[row], theirs, norms, unit, costs[: j + 1])
+            _advance(best, costs[: j + 1], exits[row], savings, best, moves[row - top])
+        while i >= top and j >= 0:
+            move = moves[i - top, j]
+            if move == _JOIN:
+                mate[i] = j
+            i, j = i - (move != _PASS_THEIRS), j - (move != _PASS_OURS)
+
+
+@loop
+def _advance(
+    before: Floats, costs: Floats, exit_: float, savings: Floats, best: Floats, moves: Ints
+) -> None:
+    """Take in one more of our bars. ``best[j]`` is the least change in cost from bars up to j."""
+    corner = left = 0.0
+    for j in range(len(costs)):
+        above, joined = before[j], corner + (costs[j] - savings[j] - exit_)
+        stays = left <= min(above, joined)
+        moves[j] = _PASS_THEIRS if stays else _PASS_OURS if above <= joined else _JOIN
+        best[j] = left = min(left, min(above, joined))
+        corner = above
 
 
 @loop
@@ -192,6 +238,9 @@ def _powers(lengths: Floats, p: float) -> None:
     if p == 2:
         for j in range(len(lengths)):
             lengths[j] *= lengths[j]
+    elif p == 0.5:
+        for j in range(len(lengths)):
+            lengths[j] = np.sqrt(lengths[j])
     elif p != 1:
         for j in range(len(lengths)):
             lengths[j] **= p
@@ -199,13 +248,14 @@ def _powers(lengths: Floats, p: float) -> None:
         lengths[j] = lengths[j] if lengths[j] < _CAP else _CAP
 
 
-@loop
-def _exits(side: Side, norms: Norms, unit: float, out: Floats) -> None:
+@jit
+def _exits(side: Side, norms: Norms, unit: float) -> Floats:
     """The cost of sending each bar to the diagonal."""
-    slant = 2 ** (1 / norms.ground)
-    for bar in range(len(out)):
-        out[bar] = side.halves[bar] / unit * slant
-    _powers(out, norms.p)
+    slant, exits = 2 ** (1 / norms.ground), np.empty(len(side.halves))
+    for bar in range(len(exits)):
+        exits[bar] = side.halves[bar] / unit * slant
+    _powers(exits, norms.p)
+    return exits
 
 
 @loop
@@ -213,15 +263,19 @@ def _edges(
     birth: float, death: float, theirs: Side, norms: Norms, unit: float, out: Floats
 ) -> None:
     """The costs from one bar to all of theirs. The usual norms have loops that vectorise."""
-    births, deaths = theirs.births, theirs.deaths
+    births, deaths, scale, p = theirs.births, theirs.deaths, 1 / unit, norms.p
     if norms.ground == np.inf:
         for j in range(len(out)):
             x, y = abs(births[j] - birth), abs(deaths[j] - death)
-            out[j] = (x if x > y else y) / unit
+            out[j] = (x if x > y else y) * scale
     elif norms.ground == 2:
         for j in range(len(out)):
-            out[j] = np.sqrt(((births[j] - birth) / unit) ** 2 + ((deaths[j] - death) / unit) ** 2)
+            out[j] = ((births[j] - birth) * scale) ** 2 + ((deaths[j] - death) * scale) ** 2
+        p /= 2
+    elif norms.ground == 1:
+        for j in range(len(out)):
+            out[j] = (abs(births[j] - birth) + abs(deaths[j] - death)) * scale
     else:
         for j in range(len(out)):
-            out[j] = norm(births[j] - birth, deaths[j] - death, norms.ground) / unit
-    _powers(out, norms.p)
+            out[j] = norm(births[j] - birth, deaths[j] - death, norms.ground) * scale
+    _powers(out, p)

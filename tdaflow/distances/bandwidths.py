@@ -39,4 +39,4 @@ def typical_distance(distance: Distance, training: Training) -> float:
     seconds = distance.cost(len(bars.points) / max(1, len(bars))).pair
     if (affordable := max(8, int((10 / seconds) ** 0.5))) < len(bars):
         bars, _ = Training.of(bars).sample(affordable)
-    return typical(distance.within(distance.prepare(bars)))
+    return typical(distance.of_bars(bars))

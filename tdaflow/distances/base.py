@@ -4,6 +4,7 @@ Whoever fills a matrix calls `Measure.terms`, `cost`, `prepare`, `between`, `wit
 Whoever writes a measure supplies `cost`, `summarise`, `compare` and `compare_paired`.
 """
 
+import math
 import sys
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from tdaflow.core.bars import Bars
+from tdaflow.core.bars import Bars, is_nested
 from tdaflow.core.diagram_spec import DiagramSpec, Warn, warn_here
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats, jit, plain
@@ -23,6 +24,8 @@ from tdaflow.core.model import Positive
 Definiteness = Literal["positive", "conditionally positive", "indefinite"]
 Order = Annotated[float, Field(ge=1)]
 HomologyWeights = Annotated[dict[NonNegativeInt, Positive], Field(min_length=1)]
+
+_SLICE_BYTES = 2**23
 
 
 class Cost(NamedTuple):
@@ -105,9 +108,14 @@ class Measure(DiagramSpec):
     def cost(self, bars: float) -> Cost:
         """What to expect for diagrams with this mean number of bars."""
 
-    def prepare(self, bars: Bars, warn: Warn = warn_here) -> Prepared:
-        """Apply `admit`, then do the work that each diagram needs only once."""
-        return Prepared(self.summarise(self.admit(bars, warn)), bars.missing)
+    def prepare(self, bars: Bars, warn: Warn = warn_here, partners: float = math.inf) -> Prepared:
+        """Apply `admit`, then do the work that each diagram needs only once.
+
+        ``partners`` is about how many diagrams each of these will meet. It decides only the speed.
+        """
+        bars = self.admit(bars, warn)
+        self.review(bars, warn)
+        return Prepared(self.arrange(self.summarise(bars), partners), bars.missing)
 
     def between(self, a: Prepared, b: Prepared) -> Floats:
         """The tile of every diagram of ``a`` against every diagram of ``b``."""
@@ -129,6 +137,10 @@ class Measure(DiagramSpec):
         """What the comparisons need of admitted bars. A missing diagram looks empty."""
         return bars
 
+    def arrange(self, summary: Any, partners: float) -> Any:
+        """The summary, with whatever speeds up tiles and pays off over so many partners."""
+        return summary
+
     @abstractmethod
     def compare(self, a: Any, b: Any, upper: bool) -> Floats:
         """The formula, for every pair from two summaries.
@@ -143,7 +155,8 @@ class Measure(DiagramSpec):
     def __call__(self, diagrams: Any, against: Any = None) -> Floats:
         """The matrix of a list of ``(n, 2)`` arrays, against itself or against another list.
 
-        For a sum over homology, pass `Diagrams` or a mapping from each dimension to its list.
+        For a sum over homology, pass `Diagrams`, a mapping from each dimension to its list, or a
+        list with each sample's diagrams from dimension 0 up, as a filtration returns.
         """
         if terms := self.terms():
             tiles = (
@@ -151,22 +164,30 @@ class Measure(DiagramSpec):
                 for at, weight, measure in terms
             )
             return sum(tiles, next(tiles))
-        for side in (diagrams, against):
-            if len(set(np.ravel(getattr(side, "coords", {}).get("homology", 0)))) > 1:
-                raise InputError(
-                    "These diagrams have several dimensions of homology, which one matrix would "
-                    "mix. Select one with .sel(homology=...), or use tdaflow.pairwise."
-                )
-        a = self._eager(diagrams)
-        b = a if against is None else self._eager(against)
+        self.require_fitted()
+        return self.of_bars(_block(diagrams), None if against is None else _block(against))
+
+    def of_bars(self, a: Bars, b: Bars | None = None, warn: Warn = warn_here) -> Floats:
+        """The whole matrix of a block, against itself or another, for a measure with no terms."""
+        height, width = len(a), len(a if b is None else b)
         require_memory(
-            3 * 8 * len(a) * len(b),
-            f"A matrix of {len(a):,} by {len(b):,}",
+            3 * 8 * height * width,
+            f"A matrix of {height:,} by {width:,}",
             "Use tdaflow.pairwise and tdaflow.save, which work tile by tile.",
         )
-        if against is None:
-            return self.within(self.prepare(a))
-        return self.between(self.prepare(a), self.prepare(b))
+        if b is None:
+            return self.within(self.prepare(a, warn, height / 2))
+        if height < width:
+            return plain(self.of_bars(b, a, warn).T)
+        # The longer side is prepared a slice at a time, which keeps it in the cache.
+        columns = self.prepare(b, warn, height)
+        step = max(width, 64)
+        if height > step:
+            step = max(step, int(_SLICE_BYTES / (1 + self.cost(len(a.points) / height).nbytes)))
+        if height <= step:
+            return self.between(self.prepare(a, warn, width), columns)
+        slices = (a.part(top, top + step) for top in range(0, height, step))
+        return np.concatenate([self.between(self.prepare(s, warn, width), columns) for s in slices])
 
 
 class Distance(Measure):
@@ -195,6 +216,17 @@ class Distance(Measure):
         return tile
 
 
+def _block(diagrams: Any) -> Bars:
+    if not hasattr(diagrams, "to_bars"):
+        return Bars.from_list(diagrams)
+    if len(set(np.ravel(diagrams.coords.get("homology", 0)))) > 1:
+        raise InputError(
+            "These diagrams have several dimensions of homology, which one matrix would "
+            "mix. Select one with .sel(homology=...), or use tdaflow.pairwise."
+        )
+    return diagrams.to_bars()
+
+
 def _in_dimension(diagrams: Any, homology: int) -> Any:
     if diagrams is None:
         return None
@@ -202,15 +234,20 @@ def _in_dimension(diagrams: Any, homology: int) -> Any:
         return diagrams[homology]
     if "homology" in getattr(diagrams, "dims", ()) and homology in diagrams["homology"]:
         return diagrams.sel(homology=homology)
+    if isinstance(diagrams, list | tuple) and any(map(is_nested, diagrams)):
+        samples = [sample for sample in diagrams if sample is not None]
+        if all(isinstance(sample, list | tuple) and homology < len(sample) for sample in samples):
+            return [sample and sample[homology] for sample in diagrams]
     raise InputError(
         f"The sum needs diagrams of homology {homology}, and these have none. Pass Diagrams with "
-        "that dimension, or a mapping such as {0: components, 1: cycles}."
+        "that dimension, a mapping such as {0: components, 1: cycles}, or a list of such pairs."
     )
 
 
 def _blanked(tile: Floats, a: Prepared, b: Prepared) -> Floats:
-    tile[a.missing] = np.nan
-    tile[:, b.missing] = np.nan
+    if np.count_nonzero(a.missing) or np.count_nonzero(b.missing):
+        tile[a.missing] = np.nan
+        tile[:, b.missing] = np.nan
     return tile
 
 

@@ -1,4 +1,4 @@
-"""The exact L^p distance between Betti curves (Rieck, Bock and Borgwardt 2019).
+"""The exact L^p distance between Betti curves (Rieck, Sadlo and Leitte 2019).
 
 The Betti curve of a diagram counts, at each t, the bars with birth ≤ t < death.
 """
@@ -6,15 +6,14 @@ The Betti curve of a diagram counts, at each t, the bars with birth ≤ t < deat
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, Ints
+from tdaflow.core.jit import Floats
 from tdaflow.core.model import Positive
 from tdaflow.core.steps import steps
 from tdaflow.distances.base import Cost, Distance, Order
-from tdaflow.distances.pairs import PairByPair, count
-from tdaflow.distances.steps import Stream, add_powers, interleave, merged_distances
+from tdaflow.distances.steps import Curves, curve_distances, curve_tile, interleaved
 
 
-class BettiDistance(PairByPair, Distance):
+class BettiDistance(Distance):
     """The L^p distance between two Betti curves, as exact step functions.
 
     Examples
@@ -41,23 +40,24 @@ class BettiDistance(PairByPair, Distance):
 
     def cost(self, bars: float) -> Cost:
         step = 2e-10 if self.p in (1, 2) else 2e-8
-        return Cost(1e-8 + 4 * bars * step, 1e-7 * bars, 8 + 50 * bars)
+        return Cost(1e-8 + 4 * bars * step, 1e-7 * bars, 16 + 66 * bars)
 
-    def summarise(self, bars: Bars) -> Stream:
+    def summarise(self, bars: Bars) -> Curves:
         curves = steps(bars.upright())
         if self.normalize:
             heights, counts = curves.points[:, 1], np.diff(curves.offsets)
             peaks = np.maximum.reduceat(heights, curves.offsets[:-1][counts > 0])
             heights /= np.repeat(peaks, counts[counts > 0])
-        return interleave(curves)
+        return Curves(curves, 1)
 
-    def compare(self, a: Stream, b: Stream, upper: bool) -> Floats:
-        if self.p not in (1, 2):
-            return super().compare(a, b, upper)
-        tile = np.zeros((count(a), count(b)))
-        add_powers(a, b, self.p, upper, tile)
-        tile **= self.power / self.p
+    def arrange(self, summary: Curves, partners: float) -> Curves:
+        return interleaved(summary, self.p, partners)
+
+    def compare(self, a: Curves, b: Curves, upper: bool) -> Floats:
+        tile = curve_tile(a, b, self.p, upper)
+        tile **= self.power
         return tile
 
-    def compare_pairs(self, a: Stream, b: Stream, rows: Ints, cols: Ints) -> Floats:
-        return merged_distances(a, b, rows, cols, self.p) ** self.power
+    def compare_paired(self, a: Curves, b: Curves) -> Floats:
+        each = np.arange(a.size)
+        return curve_distances(a, b, self.p, each, each) ** self.power

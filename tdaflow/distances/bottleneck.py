@@ -13,13 +13,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdaflow.core.jit import Floats, Ints, jit, loop
+from tdaflow.core.bars import Bars
+from tdaflow.core.jit import Floats, Ints, inline, jit, loop
+from tdaflow.core.sorting import order_within
 from tdaflow.distances.base import Cost
 from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
 
 _STRETCH = 256
 """Bars that are scanned before the search looks whether one of them is free."""
 _ROUNDING = 2.0**-50
+_MANY = 256
+"""From this many bars on, a diagram may be lined up by birth instead of by length."""
+
+
+class _Orders(NamedTuple):
+    ranked: Ranked
+    by_birth: Ints
+    """The rows of each diagram's finite bars, latest born first. Empty if none has many."""
+
+    @property
+    def offsets(self) -> Ints:
+        return self.ranked.offsets
 
 
 class Bottleneck(MatchingDistance):
@@ -35,8 +49,15 @@ class Bottleneck(MatchingDistance):
     def cost(self, bars: float) -> Cost:
         return Cost(5e-7 + 1e-7 * bars + 1e-9 * bars**2, 2e-7 * bars, 16 + 32 * bars)
 
-    def compare_pairs(self, a: Ranked, b: Ranked, rows: Ints, cols: Ints) -> Floats:
-        return _distances(a, b, rows, cols)
+    def summarise(self, bars: Bars) -> _Orders:
+        ranked = super().summarise(bars)
+        if len(bars.points) < _MANY or bars.counts.max() < _MANY:
+            return _Orders(ranked, np.empty(0, np.int64))
+        keys = np.where(ranked.deaths < np.inf, -ranked.births, -np.inf)
+        return _Orders(ranked, order_within(keys, ranked.halves, bars.offsets))
+
+    def compare_pairs(self, a: _Orders, b: _Orders, rows: Ints, cols: Ints) -> Floats:
+        return _distances(*a, *b, rows, cols)
 
 
 class _Lined(NamedTuple):
@@ -65,7 +86,9 @@ class _Search(NamedTuple):
 
 
 @jit
-def _distances(a: Ranked, b: Ranked, rows: Ints, cols: Ints) -> Floats:
+def _distances(
+    a: Ranked, a_by_birth: Ints, b: Ranked, b_by_birth: Ints, rows: Ints, cols: Ints
+) -> Floats:
     distances = np.full(len(rows), np.inf)
     for pair in range(len(rows)):
         our_births, our_side = parts(a, rows[pair])
@@ -74,9 +97,11 @@ def _distances(a: Ranked, b: Ranked, rows: Ints, cols: Ints) -> Floats:
             low = 0.0
             for bar in range(len(our_births)):
                 low = max(low, abs(our_births[bar] - their_births[bar]))
-            by_birth = _alike_in_length(our_side) and _alike_in_length(their_side)
-            ours = _lined(our_side, a.by_birth[a.finite[rows[pair]] :], by_birth)
-            theirs = _lined(their_side, b.by_birth[b.finite[cols[pair]] :], by_birth)
+            if _alike_in_length(our_side) and _alike_in_length(their_side):
+                ours = _by_birth(a, a_by_birth, rows[pair])
+                theirs = _by_birth(b, b_by_birth, cols[pair])
+            else:
+                ours, theirs = _by_length(our_side), _by_length(their_side)
             room = np.full((7, max(len(ours.halves), len(theirs.halves))), -1)
             search = _Search(room[0], room[1], room[2], room[3], room[4], room[5], room[6])
             low = _floor(theirs, ours, search, _floor(ours, theirs, search, low))
@@ -88,7 +113,7 @@ def _distances(a: Ranked, b: Ranked, rows: Ints, cols: Ints) -> Floats:
 def _alike_in_length(side: Side) -> bool:
     """Whether births tell many bars apart far better than lengths do."""
     size = len(side.halves)
-    if size < 256:
+    if size < _MANY:
         return False
     lengths, births = side.halves[size // 16] - side.halves[size // 2], 0.0
     for bar in range(size // 16, size // 2):
@@ -96,13 +121,17 @@ def _alike_in_length(side: Side) -> bool:
     return lengths < births / 2
 
 
+@inline
+def _by_length(side: Side) -> _Lined:
+    return _Lined(side.births, side.deaths, side.halves, side.halves)
+
+
 @jit
-def _lined(side: Side, order: Ints, by_birth: bool) -> _Lined:
-    if not by_birth:
-        return _Lined(side.births, side.deaths, side.halves, side.halves)
-    rows = np.empty((3, len(side.halves)))
-    for k, bar in enumerate(order[: len(side.halves)]):
-        rows[0, k], rows[1, k], rows[2, k] = side.births[bar], side.deaths[bar], side.halves[bar]
+def _by_birth(block: Ranked, order: Ints, diagram: int) -> _Lined:
+    bars = order[block.finite[diagram] : block.offsets[diagram + 1]]
+    rows = np.empty((3, len(bars)))
+    for k, bar in enumerate(bars):
+        rows[0, k], rows[1, k], rows[2, k] = block.births[bar], block.deaths[bar], block.halves[bar]
     return _Lined(rows[0], rows[1], rows[2], rows[0])
 
 

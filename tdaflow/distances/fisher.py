@@ -9,18 +9,17 @@ bars give all four terms between those bars and their projections.
 """
 
 import math
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.elementary import fall
 from tdaflow.core.jit import Floats, Ints, jit, jit_sum
 from tdaflow.core.model import Positive
 from tdaflow.core.training import Training
 from tdaflow.distances.bandwidths import SAMPLE, typical_spacing
 from tdaflow.distances.base import Cost, Distance
-from tdaflow.distances.bell import bell
 from tdaflow.distances.pairs import PairByPair
 from tdaflow.distances.points import Masses, difference, masses_of
 
@@ -32,7 +31,7 @@ class Smoothed(NamedTuple):
     """A block's bars, with the densities that each diagram has at its own points."""
 
     masses: Masses
-    falls: Floats
+    drops: Floats
     """The Gaussian between each bar and its foot, which is its projection on the diagonal."""
     densities: Floats
 
@@ -79,10 +78,10 @@ class FisherDistance(PairByPair, Distance):
 
 @jit
 def _smooth(masses: Masses, sigma: float) -> Smoothed:
-    falls = np.empty(len(masses.births))
-    for bar in range(len(falls)):
-        falls[bar] = bell((masses.deaths[bar] - masses.births[bar]) * (0.5 / sigma))
-    block = Smoothed(masses, falls, np.empty((3, len(falls))))
+    drops = np.empty(len(masses.births))
+    for bar in range(len(drops)):
+        drops[bar] = fall(((masses.deaths[bar] - masses.births[bar]) * (0.5 / sigma)) ** 2)
+    block = Smoothed(masses, drops, np.empty((3, len(drops))))
     for diagram in range(len(masses.offsets) - 1):
         own, _ = _exchange(block, diagram, block, diagram, sigma)
         for kind, bar in np.ndindex(own.shape):
@@ -112,23 +111,23 @@ def _exchange(a: Smoothed, row: int, b: Smoothed, col: int, sigma: float) -> tup
     start, stop = a.masses.offsets[row], a.masses.offsets[row + 1]
     span = slice(b.masses.offsets[col], b.masses.offsets[col + 1])
     births, deaths = b.masses.births[span], b.masses.deaths[span]
-    weights, falls = b.masses.weights[span], b.falls[span]
+    weights, drops = b.masses.weights[span], b.drops[span]
     ours, theirs = np.empty((3, stop - start)), np.zeros((3, len(births)))
     along, both = np.empty(len(births)), np.empty(len(births))
     for i in range(stop - start):
         bar = start + i
         _bells(a.masses.births[bar], a.masses.deaths[bar], births, deaths, sigma, along, both)
-        ours[0, i], ours[1, i], ours[2, i] = _gather(along, both, weights, falls)
-        weight, fall = a.masses.weights[bar], a.falls[bar]
+        ours[0, i], ours[1, i], ours[2, i] = _gather(along, both, weights, drops)
+        weight, drop = a.masses.weights[bar], a.drops[bar]
         for j in range(len(births)):
             theirs[_BARS_AT_BAR, j] += weight * both[j]
-            theirs[_BARS_AT_FOOT, j] += weight * fall * along[j]
+            theirs[_BARS_AT_FOOT, j] += weight * drop * along[j]
             theirs[_FEET_AT_FOOT, j] += weight * along[j]
     return ours, theirs
 
 
 # Sums must keep their order here: only differences taken first survive a large offset.
-@partial(jit, fastmath={"contract"})
+@jit
 def _bells(
     birth: float,
     death: float,
@@ -141,16 +140,16 @@ def _bells(
     scale = 0.5 / sigma
     for j in range(len(births)):
         x, y = births[j] - birth, deaths[j] - death
-        along[j] = value = bell((y + x) * scale)
-        both[j] = value * bell((y - x) * scale)
+        along[j] = value = fall(((y + x) * scale) ** 2)
+        both[j] = value * fall(((y - x) * scale) ** 2)
 
 
 @jit_sum
-def _gather(along: Floats, both: Floats, weights: Floats, falls: Floats) -> tuple[float, ...]:
+def _gather(along: Floats, both: Floats, weights: Floats, drops: Floats) -> tuple[float, ...]:
     bars_at_bar = bars_at_foot = feet_at_foot = 0.0
     for j in range(len(along)):
         bars_at_bar += weights[j] * both[j]
-        bars_at_foot += weights[j] * along[j] * falls[j]
+        bars_at_foot += weights[j] * along[j] * drops[j]
         feet_at_foot += weights[j] * along[j]
     return bars_at_bar, bars_at_foot, feet_at_foot
 
@@ -162,9 +161,9 @@ def _densities(a: Smoothed, row: int, other: Floats) -> tuple[Floats, Floats]:
     ours, theirs = np.empty(2 * size), np.empty(2 * size)
     for i in range(size):
         bar = a.masses.offsets[row] + i
-        weight, fall = a.masses.weights[bar], a.falls[bar]
-        ours[i] = weight * (own[_BARS_AT_BAR, bar] + fall * other[_FEET_AT_FOOT, i])
-        theirs[i] = weight * (other[_BARS_AT_BAR, i] + fall * own[_FEET_AT_FOOT, bar])
+        weight, drop = a.masses.weights[bar], a.drops[bar]
+        ours[i] = weight * (own[_BARS_AT_BAR, bar] + drop * other[_FEET_AT_FOOT, i])
+        theirs[i] = weight * (other[_BARS_AT_BAR, i] + drop * own[_FEET_AT_FOOT, bar])
         ours[size + i] = weight * (own[_BARS_AT_FOOT, bar] + other[_FEET_AT_FOOT, i])
         theirs[size + i] = weight * (other[_BARS_AT_FOOT, i] + own[_FEET_AT_FOOT, bar])
     return ours, theirs

@@ -1,14 +1,14 @@
 """What the bottleneck and Wasserstein distances share: bars in order of length."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, jit
+from tdaflow.core.sorting import longest_first
 from tdaflow.distances.base import Distance
 from tdaflow.distances.pairs import PairByPair
-from tdaflow.distances.points import order_within
 
 
 class Ranked(NamedTuple):
@@ -21,8 +21,6 @@ class Ranked(NamedTuple):
     offsets: Ints
     finite: Ints
     """Where each diagram's finite bars start."""
-    by_birth: Ints
-    """In the place of each diagram's finite bars, their positions among them, latest born first."""
 
 
 class Side(NamedTuple):
@@ -42,24 +40,21 @@ class MatchingDistance(PairByPair, Distance):
 
     keeps_infinite = True
 
-    def summarise(self, bars: Bars) -> Ranked:
-        order = ranking(bars)
-        infinite = np.bincount(bars.owners[bars.deaths == np.inf], minlength=len(bars))
-        columns = (values[order] for values in (bars.births, bars.deaths, bars.lifetimes / 2))
-        births, deaths, halves = columns
-        finite = bars.offsets[:-1] + infinite
-        by_birth = order_within(np.where(deaths < np.inf, -births, -np.inf), bars.offsets)
-        by_birth -= finite[bars.owners]
-        return Ranked(births, deaths, halves, bars.offsets, finite, by_birth)
+    def summarise(self, bars: Bars) -> Any:
+        births, deaths, halves, finite = _ranked(bars.points, bars.offsets, longest_first(bars))
+        return Ranked(births, deaths, halves, bars.offsets, finite)
 
 
-def ranking(bars: Bars) -> Ints:
-    """The rows of a block in the order of `Ranked`."""
-    order = order_within(-bars.lifetimes, bars.offsets)
-    places = np.flatnonzero(bars.deaths[order] == np.inf)
-    infinite = order[places]
-    order[places] = infinite[np.lexsort((bars.births[infinite], bars.owners[infinite]))]
-    return order
+@jit
+def _ranked(points: Floats, offsets: Ints, order: Ints) -> tuple[Floats, Floats, Floats, Ints]:
+    columns, finite = np.empty((3, len(order))), offsets[:-1].copy()
+    for diagram in range(len(finite)):
+        for row in range(offsets[diagram], offsets[diagram + 1]):
+            birth, death = points[order[row], 0], points[order[row], 1]
+            columns[0, row], columns[1, row] = birth, death
+            columns[2, row] = abs(death / 2 - birth / 2)
+            finite[diagram] += death == np.inf
+    return columns[0], columns[1], columns[2], finite
 
 
 @jit

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tdaflow.core.jit import Bools, Floats, Ints, inline, plain
-from tdaflow.distances.base import Measure
+from tdaflow.core.jit import Bools, Floats, Ints, inline, jit
+from tdaflow.distances.base import Distance, Measure
 
 Formula = Callable[[Ints, Ints], Floats]
 """Gives the value for each (row, column) of two lists."""
@@ -24,7 +24,8 @@ class PairByPair(Measure):
         """The formula, for diagram ``rows[k]`` of ``a`` against ``cols[k]`` of ``b``."""
 
     def compare(self, a: Any, b: Any, upper: bool) -> Floats:
-        return tabulate(count(a), count(b), upper, partial(self.compare_pairs, a, b))
+        formula = partial(self.compare_pairs, a, b)
+        return tabulate(count(a), count(b), upper, formula, not isinstance(self, Distance))
 
     def compare_paired(self, a: Any, b: Any) -> Floats:
         each = np.arange(count(a))
@@ -36,10 +37,14 @@ def count(summary: Any) -> int:
     return len(summary.offsets) - 1
 
 
-def tabulate(height: int, width: int, upper: bool, formula: Formula) -> Floats:
-    """A tile of the formula's values, with zeros below the diagonal if ``upper``."""
-    tile = np.zeros((height, width))
-    fill(tile, np.broadcast_to(True, tile.shape), upper, formula)
+def tabulate(
+    height: int, width: int, upper: bool, formula: Formula, diagonal: bool = True
+) -> Floats:
+    """A tile of the formula's values. If ``upper``, those above the diagonal, or on it too."""
+    tile, wanted = np.zeros((height, width)), np.ones((height, width), bool)
+    if upper and not diagonal:
+        np.fill_diagonal(wanted, False)
+    fill(tile, wanted, upper, formula)
     return tile
 
 
@@ -47,10 +52,19 @@ def fill(tile: Floats, wanted: Bools, upper: bool, formula: Formula) -> None:
     """Set the wanted entries of a tile, a few rows at a time so that the lists stay short."""
     height = max(1, _BATCH // max(1, tile.shape[1]))
     for top in range(0, len(tile), height):
-        band = wanted[top : top + height]
-        rows, cols = np.nonzero(np.triu(band, top) if upper else band)
+        rows, cols = _listed(wanted, top, min(top + height, len(tile)), upper)
         if len(rows):
-            tile[top + rows, cols] = formula(top + rows, plain(cols, np.int64))
+            tile[rows, cols] = formula(rows, cols)
+
+
+@jit
+def _listed(wanted: Bools, top: int, bottom: int, upper: bool) -> tuple[Ints, Ints]:
+    pairs, size = np.empty((2, (bottom - top) * wanted.shape[1]), np.int64), 0
+    for row in range(top, bottom):
+        for col in range(row if upper else 0, wanted.shape[1]):
+            if wanted[row, col]:
+                pairs[0, size], pairs[1, size], size = row, col, size + 1
+    return pairs[0, :size], pairs[1, :size]
 
 
 @inline
@@ -62,10 +76,10 @@ def add_power(
     The unit follows the largest value, so that no power overflows or vanishes, and
     unit × total^(1/p) is the norm even for infinite p.
     """
-    if weight <= 0 or value == 0:
-        return total, unit
     if p == 1:
         return total + weight * value, 1.0
+    if weight <= 0 or value == 0:
+        return total, unit
     if value > unit:
         return total * (unit / value) ** p + weight, value
     ratio = value / unit

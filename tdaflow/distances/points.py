@@ -1,14 +1,14 @@
 """Bars as points of the plane, in the forms that several measures share."""
 
+import math
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, Ints, jit
-from tdaflow.core.steps import sort_within
+from tdaflow.core.jit import Bools, Floats, Ints, jit
+from tdaflow.core.sorting import order_within
 
 _REMOTE = 2.0**14
 
@@ -21,16 +21,30 @@ class Masses(NamedTuple):
     weights: Floats
     offsets: Ints
 
+    def only(self, kept: Bools) -> "Masses":
+        """The same diagrams, with just these bars."""
+        (rows,) = kept.nonzero()
+        return Masses(*(column[rows] for column in self[:3]), rows.searchsorted(self.offsets))
+
 
 def masses_of(bars: Bars) -> Masses:
     """Weigh each distinct bar by its number of copies, of which a graph can have thousands."""
-    keys = sort_within(bars.points[:, ::-1].copy().view(np.complex128).ravel(), bars.offsets)
-    fresh = np.ones(len(keys) + 1, bool)
-    fresh[1:-1] = keys[1:] != keys[:-1]
-    fresh[bars.offsets] = True
-    starts = np.flatnonzero(fresh)
-    keys, copies = keys[starts[:-1]], np.diff(starts).astype(float)
-    return Masses(keys.imag.copy(), keys.real.copy(), copies, starts.searchsorted(bars.offsets))
+    order = order_within(bars.deaths, bars.births, bars.offsets)
+    return Masses(*_distinct(bars.points, bars.offsets, order))
+
+
+@jit
+def _distinct(points: Floats, offsets: Ints, order: Ints) -> tuple[Floats, Floats, Floats, Ints]:
+    out, starts, size = np.zeros((3, len(order))), np.zeros(len(offsets), np.int64), 0
+    for diagram in range(len(offsets) - 1):
+        birth = death = np.nan
+        for bar in order[offsets[diagram] : offsets[diagram + 1]]:
+            size += points[bar, 0] != birth or points[bar, 1] != death
+            birth, death = points[bar, 0], points[bar, 1]
+            out[0, size - 1], out[1, size - 1] = birth, death
+            out[2, size - 1] += 1
+        starts[diagram + 1] = size
+    return out[0, :size].copy(), out[1, :size].copy(), out[2, :size].copy(), starts
 
 
 @jit
@@ -58,22 +72,23 @@ def anchored(bars: Bars) -> tuple[Bars, Floats]:
     Arithmetic on short bars far from 0, such as timestamps, would lose their digits. Only such
     diagrams move, by a round number that their neighbours tend to share.
     """
-    anchors, filled = np.zeros(len(bars)), bars.counts > 0
-    starts = bars.offsets[:-1][filled]
-    lows = np.minimum.reduceat(bars.births, starts)
-    longest = np.maximum.reduceat(bars.lifetimes, starts)
-    anchors[filled] = lows - np.fmod(lows, np.ldexp(_REMOTE, np.frexp(longest)[1]))
-    if anchors.any():
+    anchors = _anchors(bars.points, bars.offsets)
+    if np.count_nonzero(anchors):
         bars = replace(bars, points=bars.points - anchors[bars.owners, None])
     return bars, anchors
 
 
-def order_within(keys: Floats, offsets: Ints) -> Ints:
-    """The rows that sort each stretch of the keys."""
-    order = np.empty(len(keys), np.int64)
-    for start, stop in pairwise(offsets.tolist()):
-        order[start:stop] = keys[start:stop].argsort()
-    return order + np.repeat(offsets[:-1], np.diff(offsets))
+@jit
+def _anchors(points: Floats, offsets: Ints) -> Floats:
+    anchors = np.zeros(len(offsets) - 1)
+    for diagram in range(len(anchors)):
+        low, longest = np.inf, 0.0
+        for bar in range(offsets[diagram], offsets[diagram + 1]):
+            low = min(low, points[bar, 0])
+            longest = max(longest, abs(points[bar, 1] - points[bar, 0]))
+        if low < np.inf:
+            anchors[diagram] = low - np.fmod(low, math.ldexp(_REMOTE, math.frexp(longest)[1]))
+    return anchors
 
 
 def two_sum(x: Any, y: Any) -> tuple[Any, Any]:

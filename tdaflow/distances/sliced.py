@@ -8,7 +8,6 @@ projection of a bar and falls at the projection of that bar's foot on the diagon
 """
 
 import math
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,13 +17,15 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Bools, Floats, Ints, jit
 from tdaflow.core.memory import require_memory
-from tdaflow.core.steps import sort_within, steps
+from tdaflow.core.sorting import sort_within
+from tdaflow.core.steps import steps_of_views
 from tdaflow.distances.base import Cost, Distance
 from tdaflow.distances.pairs import fill
 from tdaflow.distances.points import anchored, two_sum
-from tdaflow.distances.steps import Stream, add_powers, interleave, merged_distances
+from tdaflow.distances.steps import Curves, curve_distances, curve_tile, interleaved
 
 Precise = NDArray[np.complex128]
 """Numbers with their rounding errors as imaginary parts, which NumPy sorts in the right order."""
@@ -34,7 +35,7 @@ class Slices(NamedTuple):
     """A block's step functions along each direction, with each diagram moved back by its anchor."""
 
     bars: Bars
-    streams: tuple[Stream, ...]
+    curves: Curves
     anchors: Floats
     noise: Floats
     """About how far rounding moves each diagram's projections, all told."""
@@ -60,30 +61,27 @@ class SlicedWasserstein(Distance):
     def cost(self, bars: float) -> Cost:
         spans = bars * self.directions
         return Cost(
-            2e-9 * self.directions + 7e-10 * spans, 7e-8 * spans, 40 + 16 * bars + 50 * spans
+            2e-9 * self.directions + 7e-10 * spans,
+            7e-8 * spans,
+            40 + 16 * (bars + self.directions) + 66 * spans,
         )
 
     def summarise(self, bars: Bars) -> Slices:
         require_memory(
-            self.directions * (50 * len(bars.points) + 8 * len(bars) + 1000),
+            self.directions * (66 * len(bars.points) + 16 * len(bars) + 1000),
             f"Slicing {len(bars.points):,} bars in {self.directions:,} directions",
             "Use fewer directions, or tdaflow.pairwise, which slices block by block.",
         )
-        bars = bars.without(np.flatnonzero(bars.births == bars.deaths))
+        bars = bars.without((bars.births == bars.deaths).nonzero()[0])
         moved, anchors = anchored(bars)
-        feet = moved.births / 2 + moved.deaths / 2
-        streams = []
-        for x, y in self._lines():
-            spans = np.stack([moved.births * x + moved.deaths * y, feet * (x + y)], axis=1)
-            streams.append(interleave(steps(replace(bars, points=spans))))
-        reach = np.zeros(len(bars))
-        np.maximum.at(reach, bars.owners, np.maximum(abs(moved.births), abs(moved.deaths)))
-        return Slices(bars, tuple(streams), anchors, 2.0**-52 * reach * np.sqrt(bars.counts))
+        ends, noise = _project(moved.points, bars.offsets, self._lines())
+        return Slices(bars, Curves(steps_of_views(ends, bars.offsets), len(ends)), anchors, noise)
+
+    def arrange(self, summary: Slices, partners: float) -> Slices:
+        return summary._replace(curves=interleaved(summary.curves, 1.0, partners))
 
     def compare(self, a: Slices, b: Slices, upper: bool) -> Floats:
-        tile = np.zeros((len(a.bars), len(b.bars)))
-        for ours, theirs in zip(a.streams, b.streams, strict=True):
-            add_powers(ours, theirs, 1, upper, tile)
+        tile = curve_tile(a.curves, b.curves, 1.0, upper)
         tile /= self.directions
         doubtful = _doubtful(tile, a, b, np.s_[:, None])
         if upper:
@@ -92,16 +90,16 @@ class SlicedWasserstein(Distance):
         return tile
 
     def compare_paired(self, a: Slices, b: Slices) -> Floats:
-        each, values = np.arange(len(a.bars)), np.zeros(len(a.bars))
-        for ours, theirs in zip(a.streams, b.streams, strict=True):
-            values += merged_distances(ours, theirs, each, each, 1.0) / self.directions
+        each = np.arange(len(a.bars))
+        values = curve_distances(a.curves, b.curves, 1.0, each, each) / self.directions
         if len(pairs := np.flatnonzero(_doubtful(values, a, b, np.s_[:]))):
             values[pairs] = self._precisely(a.bars, b.bars, pairs, pairs)
         return values
 
-    def _lines(self) -> list[tuple[float, float]]:
+    @derived
+    def _lines(self) -> Floats:
         angles = (-math.pi / 2 + i * math.pi / self.directions for i in range(self.directions))
-        return [(math.cos(angle), math.sin(angle)) for angle in angles]
+        return np.array([(math.cos(angle), math.sin(angle)) for angle in angles])
 
     def _precisely(self, a: Bars, b: Bars, rows: Ints, cols: Ints) -> Floats:
         """The distances of some pairs, from projections with twice the digits of a float."""
@@ -113,9 +111,26 @@ class SlicedWasserstein(Distance):
         return total / self.directions
 
 
+@jit
+def _project(points: Floats, offsets: Ints, lines: Floats) -> tuple[Floats, Floats]:
+    """For each line, a row for the bars and a row for their feet. And each diagram's noise."""
+    ends, noise = np.empty((len(lines), 2, len(points))), np.empty(len(offsets) - 1)
+    for line in range(len(lines)):
+        x, y = lines[line, 0], lines[line, 1]
+        for bar in range(len(points)):
+            ends[line, 0, bar] = points[bar, 0] * x + points[bar, 1] * y
+            ends[line, 1, bar] = (points[bar, 0] / 2 + points[bar, 1] / 2) * (x + y)
+    for diagram in range(len(noise)):
+        reach = 0.0
+        for bar in range(offsets[diagram], offsets[diagram + 1]):
+            reach = max(reach, abs(points[bar, 0]), abs(points[bar, 1]))
+        noise[diagram] = 2.0**-52 * reach * math.sqrt(offsets[diagram + 1] - offsets[diagram])
+    return ends, noise
+
+
 def _doubtful(values: Floats, a: Slices, b: Slices, rows: Any) -> Bools:
     """Where the step functions have different origins, or differ by little more than rounding."""
-    return (a.anchors[rows] != b.anchors) | (values < 1e10 * a.noise[rows] + 1e10 * b.noise)
+    return (a.anchors[rows] != b.anchors) | (values * 1e-10 < a.noise[rows] + b.noise)
 
 
 def _projections(points: Floats, x: float, y: float) -> Precise:

@@ -9,9 +9,10 @@ from pydantic import BeforeValidator, Field
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints, jit
+from tdaflow.core.sorting import longest_first
 from tdaflow.distances.assignment import Norms, assign, norm
 from tdaflow.distances.base import Cost, Order
-from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts, ranking
+from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
 from tdaflow.distances.pairs import add_power
 
 
@@ -38,7 +39,7 @@ class Wasserstein(MatchingDistance):
     def cost(self, bars: float) -> Cost:
         entry = 5e-9 if self.p in (1, 2) and self.ground in (1, 2, np.inf) else 3e-8
         seconds = 1e-6 + 2e-7 * bars + entry * bars**2 + 3e-12 * bars**3
-        return Cost(seconds, 2e-7 * bars, 16 + 32 * bars)
+        return Cost(seconds, 2e-7 * bars, 16 + 24 * bars)
 
     def compare_pairs(self, a: Ranked, b: Ranked, rows: Ints, cols: Ints) -> Floats:
         return _distances(a, b, rows, cols, Norms(self.p, self.ground))
@@ -64,7 +65,7 @@ class Wasserstein(MatchingDistance):
         names = np.arange(len(given.points)) - given.offsets[given.owners]
         if len(bars.points) < len(given.points):
             names = names[given.deaths < np.inf]
-        ours, theirs = np.split(names[ranking(bars)], [len(mates)])
+        ours, theirs = np.split(names[longest_first(bars)], [len(mates)])
         matched = np.stack([ours, np.append(theirs, -1)[mates]], axis=1)[ours.argsort()]
         left = np.setdiff1d(theirs, matched[:, 1])
         return np.concatenate([matched, np.stack([np.full_like(left, -1), left], axis=1)])

@@ -1,5 +1,6 @@
 """What every kernel offers beyond a measure, and the kernels that are functions of a distance."""
 
+import math
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
@@ -28,8 +29,8 @@ class Kernel(Measure):
     def definiteness(self) -> Definiteness:
         return "positive"
 
-    def prepare(self, bars: Bars, warn: Warn = warn_here) -> Prepared:
-        block = super().prepare(bars, warn)
+    def prepare(self, bars: Bars, warn: Warn = warn_here, partners: float = math.inf) -> Prepared:
+        block = super().prepare(bars, warn, partners)
         if not self.cosine:
             return block
         norms = np.sqrt(np.maximum(self.compare_paired(block.summary, block.summary), 0))
@@ -83,6 +84,9 @@ class DistanceKernel(Kernel):
 
     def summarise(self, bars: Bars) -> Any:
         return self.metric().summarise(bars)
+
+    def arrange(self, summary: Any, partners: float) -> Any:
+        return self.metric().arrange(summary, partners)
 
     def compare(self, a: Any, b: Any, upper: bool) -> Floats:
         distances = self.metric().compare(a, b, upper)

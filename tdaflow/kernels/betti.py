@@ -1,9 +1,10 @@
-"""Minus the L^p distance between Betti curves (Rieck, Bock and Borgwardt 2019)."""
+"""Minus the L^p distance between Betti curves (Rieck, Sadlo and Leitte 2019)."""
 
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Positive
-from tdaflow.distances.base import Definiteness
-from tdaflow.distances.betti import BettiDistance, Order
+from tdaflow.distances.base import Definiteness, Order
+from tdaflow.distances.betti import BettiDistance
 from tdaflow.kernels.base import DistanceKernel
 
 
@@ -32,6 +33,7 @@ class BettiKernel(DistanceKernel):
     def definiteness(self) -> Definiteness:
         return self.metric().definiteness
 
+    @derived
     def metric(self) -> BettiDistance:
         return BettiDistance(p=self.p, normalize=self.normalize, power=self.power)
 

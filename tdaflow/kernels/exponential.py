@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import PositiveInt
 
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Positive
 from tdaflow.core.spec import ByName, given
@@ -73,6 +74,7 @@ class SlicedWassersteinKernel(DistanceKernel):
     def learn(self, training: Training) -> dict[str, Any]:
         return {"sigma": (typical_distance(self.metric(), training) / 2) ** 0.5}
 
+    @derived
     def metric(self) -> SlicedWasserstein:
         return SlicedWasserstein(directions=self.directions)
 
@@ -108,6 +110,7 @@ class FisherKernel(DistanceKernel):
         distance = self.metric().fitted(training)
         return {"sigma": distance.sigma, "t": self.t or 1 / typical_distance(distance, training)}
 
+    @derived
     def metric(self) -> FisherDistance:
         return FisherDistance(sigma=self.sigma)
 

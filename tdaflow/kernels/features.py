@@ -81,6 +81,9 @@ class KernelDistance(Nested, Distance):
     def summarise(self, bars: Bars) -> Any:
         return self.inner().summarise(bars)
 
+    def arrange(self, summary: Any, partners: float) -> Any:
+        return self.inner().arrange(summary, partners)
+
     def compare(self, a: Any, b: Any, upper: bool) -> Floats:
         tile = self.inner().squared_distances(a, b, upper)
         return np.sqrt(tile, out=tile)

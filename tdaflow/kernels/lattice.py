@@ -82,8 +82,11 @@ def lattice_of(masses: Masses, gaussian: Gaussian, most: float) -> Lattice | Non
     return Lattice(nodes, spacing, corners, plain(corner_of, np.int64), starts)
 
 
-def features_of(masses: Masses, gaussian: Gaussian, lattice: Lattice, places: Ints) -> Floats:
-    """A row for each diagram, with its features at these ascending places among the nodes."""
+def features_of(
+    masses: Masses, gaussian: Gaussian, lattice: Lattice, places: Ints | None = None
+) -> Floats:
+    """A row for each diagram, with its features at all the nodes, or at these ascending places."""
+    places = np.arange(len(lattice.nodes)) if places is None else places
     if not len(places):
         return np.zeros((count(masses), 0))
     # A margin takes the ends of the runs that lie partly outside.

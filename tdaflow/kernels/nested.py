@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 from pydantic import model_validator
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.diagram_spec import Warn, warn_here
+from tdaflow.core.diagram_spec import Warn, derived, warn_here
 from tdaflow.core.training import Training
 from tdaflow.distances.base import Measure
 
@@ -26,6 +26,7 @@ class Nested(Measure):
             )
         return self
 
+    @derived
     def inner(self) -> Any:
         """The spec inside, with this one's rule for infinite bars if there is one."""
         inner = getattr(self, self.holds)
@@ -34,6 +35,9 @@ class Nested(Measure):
     def admit(self, bars: Bars, warn: Warn = warn_here) -> Bars:
         return self.inner().admit(bars, warn)
 
+    def review(self, bars: Bars, warn: Warn) -> None:
+        self.inner().review(bars, warn)
+
     def unset(self) -> list[str]:
         return [*(f"{self.holds}.{field}" for field in self.inner().unset()), *super().unset()]
 
@@ -41,9 +45,5 @@ class Nested(Measure):
         self.inner().require_fitted()
         super().require_fitted()
 
-    def fitted(self, training: Training) -> Self:
-        spec = self.replace(**{self.holds: self.inner().fitted(training)})
-        if unset := spec.unset():
-            learned = spec.learn(training.through(spec.admit))
-            spec = spec.replace(**{field: learned[field] for field in unset})
-        return spec
+    def ready_to_admit(self, training: Training) -> Self:
+        return self.replace(**{self.holds: self.inner().fitted(training)})

@@ -11,6 +11,7 @@ import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.model import Positive
+from tdaflow.core.sorting import order_within
 from tdaflow.core.spec import given
 from tdaflow.core.training import Training
 from tdaflow.distances.bandwidths import SAMPLE, typical_spacing
@@ -44,11 +45,11 @@ class ScaleSpaceKernel(GaussianSum):
     def masses(self, bars: Bars) -> Masses:
         births, deaths, copies, offsets = masses_of(bars)
         weights = copies / math.sqrt(8 * math.pi * given(self.sigma))
-        if (deaths >= births).all():
+        if not np.count_nonzero(deaths < births):
             return Masses(births, deaths, weights, offsets)
         # A bar that runs downwards counts as minus its mirror image.
         low, high = np.minimum(births, deaths), np.maximum(births, deaths)
-        order = np.lexsort((low, high, np.repeat(np.arange(len(bars)), np.diff(offsets))))
+        order = order_within(high, low, offsets)
         return Masses(
             low[order], high[order], np.copysign(weights, deaths - births)[order], offsets
         )

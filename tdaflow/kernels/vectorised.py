@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats, Ints, jit_sum, plain
 from tdaflow.core.model import Positive
 from tdaflow.core.spec import ByName, given
@@ -74,6 +75,7 @@ class GaussianKernel(Nested, DistanceKernel):
     def learn(self, training: Training) -> dict[str, Any]:
         return {"sigma": typical_distance(self.metric(), training)}
 
+    @derived
     def metric(self) -> KernelDistance:
         return KernelDistance(kernel=LinearKernel(vectoriser=self.inner()))
 
@@ -82,8 +84,8 @@ class GaussianKernel(Nested, DistanceKernel):
 
 
 def flattened(descriptor: Descriptor, bars: Bars) -> Floats:
-    """A row of numbers for each diagram, with NaN for a missing one."""
-    values = descriptor.of_bars(bars)
+    """A row of numbers for each diagram, with NaN for a missing one. `prepare` has warned."""
+    values = descriptor.of_bars(bars, warn=lambda _: None)
     return plain(values.reshape(len(bars), math.prod(values.shape[1:])))
 
 

@@ -4,11 +4,12 @@ With w = arctan(c l^p) for a bar of lifetime l, L(D, E) = Σ_{x, y} w_x w_y exp(
 With τ, the kernel is exp(-(L(D, D) + L(E, E) - 2 L(D, E))/2τ²) instead.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.model import Positive
 from tdaflow.core.spec import given
@@ -66,16 +67,20 @@ class WeightedGaussianKernel(GaussianSum):
     def compare(self, a: Smeared, b: Smeared, upper: bool) -> Floats:
         if self.tau is None:
             return super().compare(a, b, upper)
-        return decay(self.replace(tau=None).squared_distances(a, b, upper), self._scale())
+        return decay(self._linear().squared_distances(a, b, upper), self._scale())
 
     def compare_paired(self, a: Smeared, b: Smeared) -> Floats:
         if self.tau is None:
             return super().compare_paired(a, b)
-        return decay(self.replace(tau=None).paired_gaps(a, b), self._scale())
+        return decay(self._linear().paired_gaps(a, b), self._scale())
 
     def gaps(self, a: Smeared, b: Smeared, rows: Ints, cols: Ints) -> Floats:
         gaps = super().gaps(a, b, rows, cols)
         return gaps if self.tau is None else -2 * np.expm1(-gaps / self._scale())
+
+    @derived
+    def _linear(self) -> Self:
+        return self.replace(tau=None)
 
     def _scale(self) -> float:
         return 2 * float(given(self.tau)) ** 2

@@ -15,6 +15,8 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
+from tdaflow.core.elementary import fall, rise
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints, jit, jit_sum
 from tdaflow.core.memory import memory_budget
@@ -22,7 +24,6 @@ from tdaflow.core.model import Finite, Positive
 from tdaflow.core.spec import ByName, given
 from tdaflow.core.training import Training
 from tdaflow.distances.base import Cost
-from tdaflow.distances.bell import bell
 from tdaflow.distances.pairs import tabulate
 from tdaflow.kernels.base import Kernel
 from tdaflow.kernels.nested import Nested
@@ -96,6 +97,7 @@ class WkpiKernel(Nested, Kernel):
     def compare_paired(self, a: Floats, b: Floats) -> Floats:
         return _sums(a, b, *self._constants(), np.arange(len(a)), np.arange(len(a)))
 
+    @derived
     def _constants(self) -> tuple[Floats, float]:
         return self.weights().ravel(), given(self.sigma)
 
@@ -114,7 +116,7 @@ def _sums(a: Floats, b: Floats, weights: Floats, sigma: float, rows: Ints, cols:
     for pair in range(len(rows)):
         x, y, total = a[rows[pair]], b[cols[pair]], 0.0
         for pixel in range(len(weights)):
-            total += weights[pixel] * bell((x[pixel] - y[pixel]) * scale)
+            total += weights[pixel] * fall(((x[pixel] - y[pixel]) * scale) ** 2)
         sums[pair] = total
     return sums
 
@@ -126,7 +128,7 @@ def _class_sums(images: Floats, classes: Ints, sigma: float) -> tuple[Floats, Fl
     for i in range(len(images)):
         for j in range(i):
             for pixel in range(len(gaps)):
-                gaps[pixel] = 1 - bell((images[i, pixel] - images[j, pixel]) * scale)
+                gaps[pixel] = rise(((images[i, pixel] - images[j, pixel]) * scale) ** 2)
             sums = within if classes[i] == classes[j] else across
             for end in (classes[i], classes[j]):
                 for pixel in range(len(gaps)):

@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats
 from tdaflow.core.training import Training
 from tdaflow.vectors.codebook import Codebook
-from tdaflow.vectors.gaussians import exp_negative, scaled_squares
+from tdaflow.vectors.gaussians import falls, scaled_squares
 from tdaflow.vectors.template import sums
 
 
@@ -45,20 +46,22 @@ class Atol(Codebook):
 
     def radii(self) -> Floats:
         """Half the way to the nearest other centre or, for a lone one, its half-lifetime or 1."""
-        centres = np.array(self.centres)
+        centres = self.positions()
         gaps = (np.hypot(*(centres - centre).T) for centre in centres)
         nearest = np.array([gap.min(where=gap > 0, initial=np.inf) for gap in gaps])
         return np.where(nearest < np.inf, nearest, np.ptp(centres[0]) or 2.0) / 2
 
-    def evaluate(self, bars: Bars) -> Floats:
-        centres, scales = np.array(self.centres).T.copy(), np.tile(1 / self.radii(), (2, 1))
+    @derived
+    def _scales(self) -> Floats:
+        return np.repeat(1 / self.radii()[:, None], 2, axis=1)
 
+    def evaluate(self, bars: Bars) -> Floats:
         def contrasts(births: Floats, deaths: Floats) -> Floats:
-            squares = scaled_squares(births, deaths, centres, scales)
+            squares = scaled_squares(births, deaths, self.positions(), self._scales())
             if self.contrast == "gaussian":
-                return exp_negative(squares)
+                return falls(squares)
             gaps = np.sqrt(squares, out=squares)
-            return exp_negative(gaps) if self.contrast == "laplacian" else np.clip(2 - gaps, 0, 1)
+            return falls(gaps) if self.contrast == "laplacian" else np.clip(2 - gaps, 0, 1)
 
         totals = sums(bars, self.size, contrasts)
         return totals / np.maximum(bars.counts, 1)[:, None] if self.normalize else totals

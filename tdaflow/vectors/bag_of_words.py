@@ -20,7 +20,7 @@ from tdaflow.core.model import Finite, Positive, Span
 from tdaflow.core.spec import given
 from tdaflow.core.training import Training
 from tdaflow.vectors.codebook import Codebook, fit_model
-from tdaflow.vectors.gaussians import exp_negative, scaled_squares
+from tdaflow.vectors.gaussians import falls, scaled_squares
 from tdaflow.vectors.template import sums
 
 _LEAST_VARIANCE = 1e-4
@@ -105,25 +105,22 @@ class BagOfWords(Codebook):
         return {"centres": centres, "variances": variances, "priors": priors}
 
     def evaluate(self, bars: Bars) -> Floats:
-        centres = np.array(self.centres).T.copy()
+        centres = self.positions()
         if self.variant == "stable":
             words = self._densities(bars, centres)
         elif self.variant == "weighted":
             words = _tally(bars.points, bars.offsets, centres, _weights(bars, given(self.ramp)))
         else:
             words = _tally(bars.points, bars.offsets, centres, np.ones(len(bars.points)))
-        if not self.normalize:
-            return words
-        totals = words.sum(axis=1, keepdims=True)
-        return np.sqrt(words / np.where(totals > 0, totals, 1))
+        return _root_shares(words) if self.normalize else words
 
     def _densities(self, bars: Bars, centres: Floats) -> Floats:
-        scales = (1 / np.sqrt(2 * np.array(self.variances))).T.copy()
+        scales = 1 / np.sqrt(2 * np.array(self.variances))
 
         def terms(births: Floats, deaths: Floats) -> Floats:
-            return exp_negative(scaled_squares(births, np.abs(deaths - births), centres, scales))
+            return falls(scaled_squares(births, np.abs(deaths - births), centres, scales))
 
-        return sums(bars, self.size, terms) * (np.array(self.priors) * scales.prod(axis=0) / np.pi)
+        return sums(bars, self.size, terms) * (np.array(self.priors) * scales.prod(axis=1) / np.pi)
 
 
 def _weights(bars: Bars, ramp: tuple[float, float]) -> Floats:
@@ -137,14 +134,24 @@ def _middle(lifetimes: Floats) -> tuple[float, float]:
 
 
 @jit
+def _root_shares(words: Floats) -> Floats:
+    """In place, the square roots of each row's shares, which have length one."""
+    for row in words:
+        total = row.sum()
+        for word in range(len(row) if total else 0):
+            row[word] = np.sqrt(row[word] / total)
+    return words
+
+
+@jit
 def _tally(points: Floats, offsets: Ints, centres: Floats, weights: Floats) -> Floats:
-    words = np.zeros((len(offsets) - 1, centres.shape[1]))
+    words = np.zeros((len(offsets) - 1, len(centres)))
     for diagram in range(len(words)):
         for bar in range(offsets[diagram], offsets[diagram + 1]):
             birth, length = points[bar, 0], abs(points[bar, 1] - points[bar, 0])
             nearest, least = 0, np.inf
-            for word in range(centres.shape[1]):
-                square = (birth - centres[0, word]) ** 2 + (length - centres[1, word]) ** 2
+            for word in range(len(centres)):
+                square = (birth - centres[word, 0]) ** 2 + (length - centres[word, 1]) ** 2
                 if square < least:
                     nearest, least = word, square
             words[diagram, nearest] += weights[bar]

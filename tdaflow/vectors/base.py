@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from tdaflow.core.bars import Bars, is_nested
-from tdaflow.core.diagram_spec import DiagramSpec, Warn, warn_here
+from tdaflow.core.diagram_spec import DiagramSpec, Warn, derived, warn_here
 from tdaflow.core.errors import InputError, SpecError
-from tdaflow.core.jit import Floats, Ints
+from tdaflow.core.jit import Floats, Ints, plain
 from tdaflow.core.memory import require_memory
 from tdaflow.core.model import Homology
 
@@ -26,7 +27,7 @@ class Batch(NamedTuple):
     bars: Bars
     shape: tuple[int, ...]
     """The leading shape of the result."""
-    dimensions: Ints
+    dimensions: Sequence[int]
     """The dimensions of homology that each run of consecutive diagrams goes through."""
 
 
@@ -57,9 +58,7 @@ class Descriptor(DiagramSpec):
     def evaluate(self, bars: Bars) -> Floats:
         """The formula, on admitted bars: one row for each diagram, followed by the axes."""
 
-    def review(self, bars: Bars, warn: Warn) -> None:
-        """Tell the user, through ``warn``, what they should know about these admitted bars."""
-
+    @derived
     def result_shape(self) -> tuple[int, ...]:
         """The shape of one diagram's result."""
         return tuple(map(len, self.axes().values()))
@@ -80,13 +79,13 @@ class Descriptor(DiagramSpec):
             "Make it smaller, or use tdaflow.describe, which works block by block.",
         )
         self.review(bars, warn)
-        values = np.require(self.evaluate(bars), np.float64, "W")
+        values = plain(self.evaluate(bars))
         if values.shape != shape:
             raise SpecError(
                 f"{type(self).__name__}.evaluate returned shape {values.shape}, not {shape}. "
                 "Return one row for each diagram, followed by what axes() declares."
             )
-        if bars.missing.any():
+        if np.count_nonzero(bars.missing):
             values = values.copy()
             values[bars.missing] = np.nan
         return values
@@ -100,25 +99,24 @@ class Descriptor(DiagramSpec):
         self.require_fitted()
         bars, shape, dimensions = self.gather(diagrams)
         values = self.of_bars(bars, dimensions)
-        return values.reshape(*shape, *values.shape[1:])
+        return values if len(shape) == 1 else values.reshape(*shape, *values.shape[1:])
 
     def gather(self, diagrams: Any) -> Batch:
         """What an eager call was given, in the chosen homology. `Diagrams` come in C order."""
         if hasattr(diagrams, "to_bars"):
             diagrams = self.select(diagrams)
-            dimensions = np.ravel(diagrams.coords.get("homology", 0))
+            dimensions = np.ravel(diagrams.coords.get("homology", 0)).tolist()
             each = len(dimensions) if self.joins_homology else 1
             return Batch(diagrams.to_bars(), (diagrams.size // each,), dimensions)
         diagrams = list(diagrams)
         nested = next(filter(is_nested, diagrams[:100]), None)
         if nested is None:
-            dimensions = np.array((self.homology or (0,))[:1])
-            return Batch(Bars.from_list(diagrams), (len(diagrams),), dimensions)
+            return Batch(Bars.from_list(diagrams), (len(diagrams),), (self.homology or (0,))[:1])
         rows = [[None] * len(nested) if row is None else row for row in diagrams]
         if any(len(row) != len(nested) for row in rows):
             raise InputError(f"Each sample needs {len(nested)} diagrams, one for each dimension.")
-        dimensions = _positions(self.homology, np.arange(len(nested)))
-        bars = Bars.from_list([row[k] for row in rows for k in dimensions.tolist()])
+        dimensions = _positions(self.homology, np.arange(len(nested))).tolist()
+        bars = Bars.from_list([row[k] for row in rows for k in dimensions])
         shape = (len(rows),) if self.joins_homology else (len(rows), len(dimensions))
         return Batch(bars, shape, dimensions)
 

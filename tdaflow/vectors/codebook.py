@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from threadpoolctl import threadpool_limits
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Finite, Span
 from tdaflow.core.training import Training
@@ -47,6 +48,11 @@ class Codebook(Ranged):
                 "Leave out one of the two"
             )
         return self
+
+    @derived
+    def positions(self) -> Floats:
+        """The centres, as an array."""
+        return np.array(self.centres)
 
     def fitted(self, training: Training) -> Self:
         spec = super().fitted(training)

@@ -6,9 +6,9 @@ Source: Chintakunta et al. 2015, "An entropy-based persistence barcode".
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, Ints, jit
+from tdaflow.core.elementary import log
+from tdaflow.core.jit import Floats, Ints, jit_sum
 from tdaflow.vectors.base import Descriptor
-from tdaflow.vectors.norms import power_sums
 
 
 class Entropy(Descriptor):
@@ -22,18 +22,19 @@ class Entropy(Descriptor):
     """
 
     def evaluate(self, bars: Bars) -> Floats:
-        totals = power_sums(bars.points, bars.offsets, 1.0, np.ones(len(bars)))
-        return _entropies(bars.points, bars.offsets, totals)
+        return _entropies(bars.points, bars.offsets)
 
 
-@jit
-def _entropies(points: Floats, offsets: Ints, totals: Floats) -> Floats:
-    entropies = np.empty(len(totals))
-    for diagram in range(len(totals)):
-        entropy = 0.0
-        for bar in range(offsets[diagram], offsets[diagram + 1]):
-            share = abs(points[bar, 1] - points[bar, 0]) / totals[diagram]
-            if share > 0:
-                entropy -= share * np.log(share)
+@jit_sum
+def _entropies(points: Floats, offsets: Ints) -> Floats:
+    entropies = np.zeros(len(offsets) - 1)
+    for diagram in range(len(entropies)):
+        bars = points[offsets[diagram] : offsets[diagram + 1]].reshape(-1)
+        total = entropy = 0.0
+        for bar in range(len(bars) // 2):
+            total += abs(bars[2 * bar + 1] - bars[2 * bar])
+        for bar in range(len(bars) // 2 if total else 0):
+            share = abs(bars[2 * bar + 1] - bars[2 * bar]) / total
+            entropy -= share * log(share)
         entropies[diagram] = entropy
     return entropies

@@ -1,71 +1,56 @@
-"""Gaussians and their integrals, accurate to rounding and several times quicker than libm's."""
+"""Gaussians and their integrals at many bars, accurate to rounding.
+
+Each result has a column for each bar, so that its loops are long enough to vectorise.
+"""
 
 import math
 from functools import partial
 
 import numpy as np
 
+from tdaflow.core.elementary import fall
 from tdaflow.core.jit import Floats, inline, jit
-
-_INVERSE_FACTORIALS = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-"""Their sum is ln 2, and the first has so few bits that its multiples are exact."""
-_ROUNDER = 1.5 * 2.0**52
-"""Adding this leaves the nearest integer in a float's lowest bits."""
 
 _REACH, _NODES = 8.5, 24
 """Beyond this many standard deviations lies less than a rounding. Table rows for each."""
 
-_jit_fused = partial(jit, fastmath={"contract"})
-"""Lets a product and a sum be one instruction, which halves the time of a series."""
 
-
-@_jit_fused
-def exp_negative(values: Floats) -> Floats:
-    """Replace each x ≥ 0 of a matrix by exp(-x), in a loop that vectorises."""
+@jit
+def falls(values: Floats) -> Floats:
+    """Replace each x ≥ 0 of a matrix by exp(-x)."""
     flat = values.reshape(-1)
     for index in range(len(flat)):
-        x = -min(flat[index], 708.0)
-        # exp(x) = 2^n exp(r), where |r| ≤ ln(2)/2 is small enough for a short series.
-        shifted = x * (1 / math.log(2)) + _ROUNDER
-        n = shifted - _ROUNDER
-        r = x - n * _LN2_HIGH - n * _LN2_LOW
-        series = 0.0
-        for coefficient in _INVERSE_FACTORIALS:
-            series = series * r + coefficient
-        power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
-        flat[index] = series * power if x > -708.0 else 0.0
+        flat[index] = fall(flat[index])
     return values
 
 
 @jit
 def scaled_squares(xs: Floats, ys: Floats, centres: Floats, scales: Floats) -> Floats:
-    """|(point - centre) × scale|² for each point and centre. Centres and scales are ``(2, k)``."""
-    squares = np.empty((len(xs), centres.shape[1]))
-    for point in range(len(xs)):
-        for k in range(centres.shape[1]):
-            across = (xs[point] - centres[0, k]) * scales[0, k]
-            up = (ys[point] - centres[1, k]) * scales[1, k]
-            squares[point, k] = across * across + up * up
+    """|(point - centre) × scale|², a row for each centre. Centres and scales are ``(k, 2)``."""
+    squares = np.empty((len(centres), len(xs)))
+    for k in range(len(centres)):
+        x, y, across, up = centres[k, 0], centres[k, 1], scales[k, 0], scales[k, 1]
+        for point in range(len(xs)):
+            squares[k, point] = ((xs[point] - x) * across) ** 2 + ((ys[point] - y) * up) ** 2
     return squares
 
 
 @jit
 def bells(centres: Floats, grid: Floats, width: float) -> Floats:
-    """exp(-((x - centre) / width)²) at each x of a grid, a row for each centre."""
-    squares, scale = np.empty((len(centres), len(grid))), 1 / width
-    for row in range(len(centres)):
-        for cell in range(len(grid)):
-            squares[row, cell] = ((grid[cell] - centres[row]) * scale) ** 2
-    return exp_negative(squares)
+    """exp(-((x - centre) / width)²), a row for each x of a grid."""
+    values, scale = np.empty((len(grid), len(centres))), 1 / width
+    for cell, x in enumerate(grid):
+        for bar in range(len(centres)):
+            values[cell, bar] = fall(((x - centres[bar]) * scale) ** 2)
+    return values
 
 
 def pixel_masses(centres: Floats, edges: Floats, sigma: float) -> Floats:
-    """The mass of N(centre, σ²) between each two neighbouring edges, a row for each centre."""
-    return _masses(centres, edges, sigma, _TAYLOR)
+    """The mass of N(centre, σ²) between each two neighbouring edges, a row for each pixel."""
+    return _masses(centres, edges, sigma, _TAYLOR).T
 
 
-@_jit_fused
+@partial(jit, fastmath={"contract"})
 def _masses(centres: Floats, edges: Floats, sigma: float, taylor: Floats) -> Floats:
     masses, scale = np.empty((len(centres), len(edges) - 1)), min(1 / sigma, 1e308)
     for row in range(len(centres)):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Positive, Span
 from tdaflow.core.spec import given
@@ -54,6 +55,7 @@ class PersistenceImage(Ranged):
     learns = ("sigma", "births", "lifetimes")
     ranges = ("births", "lifetimes")
 
+    @derived
     def edges(self) -> tuple[Floats, Floats]:
         """The edges of the pixels along birth and along lifetime."""
         (left, right), (bottom, top) = given(self.births), given(self.lifetimes)
@@ -78,7 +80,7 @@ class PersistenceImage(Ranged):
 
         def factors(births: Floats, deaths: Floats) -> tuple[Floats, Floats]:
             lifetimes = np.abs(deaths - births)
-            weighted = pixel_masses(lifetimes, up, sigma) * self._weights(lifetimes)[:, None]
+            weighted = pixel_masses(lifetimes, up, sigma) * self._weights(lifetimes)
             return pixel_masses(births, across, sigma), weighted
 
         return outer_sums(bars, self.resolution, factors)

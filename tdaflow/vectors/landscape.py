@@ -42,8 +42,7 @@ class Landscape(OnGrid, _Layered):
 
     def evaluate(self, bars: Bars) -> Floats:
         values = np.empty((len(bars), self.layers, self.resolution))
-        most = int(bars.counts.max(initial=0))
-        _sample(bars.upright().points, bars.offsets, self.grid(), most, values)
+        _sample(bars.upright().points, bars.offsets, self.grid(), values)
         return values
 
     def exact(self, diagrams: Any) -> list[list[Floats] | None]:
@@ -87,12 +86,14 @@ class LandscapeNorm(Descriptor):
 
 
 @jit
-def _sample(points: Floats, offsets: Ints, grid: Floats, most: int, out: Floats) -> None:
+def _sample(points: Floats, offsets: Ints, grid: Floats, out: Floats) -> None:
     """At t, tents that have peaked rank by their deaths, and the others by their births.
 
     So no tent is evaluated: a layer comes from one running maximum from each side.
     """
-    layers, cells = out.shape[1], len(grid)
+    layers, cells, most = out.shape[1], len(grid), 0
+    for diagram in range(len(out)):
+        most = max(most, offsets[diagram + 1] - offsets[diagram])
     ordered, peaks = np.empty((2, most)), np.empty(most, np.int64)
     peaked, ranked = np.empty(cells + 2, np.int64), np.empty((2, most + 1))
     falling, rising = np.empty((layers, cells)), np.empty((layers, cells))

@@ -9,7 +9,8 @@ from tdaflow.core.bars import Bars, offsets_of
 from tdaflow.core.jit import Floats, Ints, jit
 from tdaflow.core.landscapes import landscapes
 from tdaflow.core.memory import require_memory
-from tdaflow.core.steps import longest_first, steps
+from tdaflow.core.sorting import longest_first
+from tdaflow.core.steps import steps
 
 
 class Paths(NamedTuple):
@@ -26,7 +27,8 @@ class Paths(NamedTuple):
 def envelope(bars: Bars) -> Paths:
     """Through (rank, birth, death) of each bar, by falling lifetime and then by rising birth."""
     ranks = np.arange(len(bars.points)) - bars.offsets[bars.owners] + 1
-    return _through(np.column_stack([ranks, longest_first(bars.upright())]), bars.offsets)
+    bars = bars.upright()
+    return _through(np.column_stack([ranks, bars.points[longest_first(bars)]]), bars.offsets)
 
 
 def staircase(bars: Bars, span: tuple[float, float]) -> Paths:

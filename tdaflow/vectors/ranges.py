@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.diagram_spec import Warn
+from tdaflow.core.diagram_spec import Warn, derived
 from tdaflow.core.jit import Floats, Ints, inline, jit
 from tdaflow.core.model import Span
 from tdaflow.core.spec import given
@@ -62,7 +62,7 @@ class Spanned(Ranged):
         return {"span": widened(*training.extent.values)}
 
     def share_outside(self, bars: Bars) -> Floats:
-        return _outside_span(bars.points, bars.offsets, *dict(self)["span"])
+        return _outside_span(bars.points, bars.offsets, *given(self).span)
 
 
 class OnGrid(Spanned):
@@ -73,6 +73,7 @@ class OnGrid(Spanned):
     span: Span | None = None
     """The first and last grid point. `fit` takes the least and greatest finite value."""
 
+    @derived
     def grid(self) -> Floats:
         """The filtration values, from one end of the span to the other."""
         low, high = given(self.span)

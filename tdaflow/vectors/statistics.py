@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, inline, jit
-from tdaflow.core.steps import sort_within
+from tdaflow.core.sorting import sort_within
 from tdaflow.vectors.base import Descriptor
 
 _MOMENTS = ("mean", "std", "skewness", "kurtosis")
@@ -45,20 +45,19 @@ class Statistics(Descriptor):
         return {"statistic": np.array(["count", *names], object)}
 
     def evaluate(self, bars: Bars) -> Floats:
-        columns = sort_within(np.stack([bars.births, bars.deaths, bars.lifetimes]), bars.offsets)
-        summaries = _summarise(columns, bars.offsets, np.array(self.quantiles, np.float64))
-        return np.column_stack([bars.counts, *summaries])
+        columns = sort_within(np.array([bars.births, bars.deaths, bars.lifetimes]), bars.offsets)
+        return _summarise(columns, bars.offsets, np.array(self.quantiles, np.float64))
 
 
 @jit
 def _summarise(columns: Floats, offsets: Ints, quantiles: Floats) -> Floats:
-    summaries = np.zeros((len(columns), len(offsets) - 1, 4 + len(quantiles)))
-    for quantity in range(len(columns)):
-        for diagram in range(len(offsets) - 1):
-            values = columns[quantity, offsets[diagram] : offsets[diagram + 1]]
-            if not len(values):
-                continue
-            row = summaries[quantity, diagram]
+    each = len(_MOMENTS) + len(quantiles)
+    summaries = np.zeros((len(offsets) - 1, 1 + len(columns) * each))
+    for diagram in range(len(summaries)):
+        start, stop = offsets[diagram], offsets[diagram + 1]
+        summaries[diagram, 0] = stop - start
+        for quantity in range(len(columns) if start < stop else 0):
+            values, row = columns[quantity, start:stop], summaries[diagram, 1 + quantity * each :]
             row[0], row[1], row[2], row[3] = _moments(values)
             for index, share in enumerate(quantiles):
                 place = share * (len(values) - 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import SpecError
-from tdaflow.core.jit import Floats, Ints, jit, plain
+from tdaflow.core.jit import Floats, Ints, jit_sum, plain
 from tdaflow.vectors.base import Descriptor
 
 _PIECE = 2**15
@@ -37,29 +37,29 @@ class Template(Descriptor):
                     f"{type(self).__name__}.template returned shape {values.shape}, not "
                     f"{(len(births), *shape)}. Return one row for each bar, followed by the axes."
                 )
-            return values.reshape(len(births), -1)
+            return plain(values.reshape(len(births), -1).T)
 
         return sums(bars, math.prod(shape), terms).reshape(len(bars), *shape)
 
 
 def sums(bars: Bars, width: int, terms: Callable[[Floats, Floats], Floats]) -> Floats:
-    """For each diagram, the sum of the rows that ``terms(births, deaths)`` gives its bars."""
+    """For each diagram, the sum of the columns that ``terms(births, deaths)`` gives its bars."""
     out = np.zeros((len(bars), width))
     for first, cuts, births, deaths in _pieces(bars, width):
-        _add_rows(terms(births, deaths), cuts, out[first:])
+        _add_columns(terms(births, deaths), cuts, out[first:])
     return out
 
 
 def outer_sums(
     bars: Bars, shape: tuple[int, ...], factors: Callable[[Floats, Floats], tuple[Floats, Floats]]
 ) -> Floats:
-    """The same for terms that are the outer product of two rows, as one matrix product each."""
+    """The same for terms that are the outer product of two columns, as one matrix product each."""
     out = np.zeros((len(bars), *shape))
     for first, cuts, births, deaths in _pieces(bars, max(shape)):
         left, right = factors(births, deaths)
         begun = out[first].copy()
         for total, (start, stop) in zip(out[first:], pairwise(cuts.tolist()), strict=False):
-            left[start:stop].T.dot(right[start:stop], total)
+            np.matmul(left[:, start:stop], right[:, start:stop].T, total)
         out[first] += begun
     return out
 
@@ -75,9 +75,11 @@ def _pieces(bars: Bars, width: int) -> Iterator[tuple[int, Ints, Floats, Floats]
         yield second - 1, cuts, births, deaths
 
 
-@jit
-def _add_rows(rows: Floats, cuts: Ints, out: Floats) -> None:
+@jit_sum
+def _add_columns(terms: Floats, cuts: Ints, out: Floats) -> None:
     for diagram in range(len(cuts) - 1):
-        for bar in range(np.uint64(cuts[diagram]), np.uint64(cuts[diagram + 1])):
-            for column in range(rows.shape[1]):
-                out[diagram, column] += rows[bar, column]
+        for row in range(len(terms)):
+            total = 0.0
+            for bar in range(np.uint64(cuts[diagram]), np.uint64(cuts[diagram + 1])):
+                total += terms[row, bar]
+            out[diagram, row] += total

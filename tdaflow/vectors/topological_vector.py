@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, jit
-from tdaflow.core.steps import longest_first
+from tdaflow.core.sorting import longest_first
 from tdaflow.vectors.base import Descriptor, Size
 
 
@@ -32,7 +32,8 @@ class TopologicalVector(Descriptor):
         return {"rank": np.arange(1, self.size + 1)}
 
     def evaluate(self, bars: Bars) -> Floats:
-        return -np.sort(-_largest(longest_first(bars), bars.offsets, self.size))
+        points = bars.points.take(longest_first(bars), axis=0)
+        return -np.sort(-_largest(points, bars.offsets, self.size))
 
 
 @jit

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tdaflow as tda
 from tdaflow.core.landscapes import landscapes
 from tdaflow.core.memory import budgeted
-from tdaflow.vectors.gaussians import exp_negative, pixel_masses
+from tdaflow.vectors.gaussians import falls, pixel_masses
 from tests import strategies
 from tests.vectors import oracles
 
@@ -99,10 +99,10 @@ def test_sums_do_not_depend_on_where_pieces_are_cut():
 
 def test_gaussians_are_accurate_to_rounding():
     powers = np.append(np.linspace(0, 700, 20_001), np.inf)[None]
-    assert_allclose(exp_negative(powers.copy()), np.exp(-powers), 1e-15)
+    assert_allclose(falls(powers.copy()), np.exp(-powers), 1e-15)
     centres = np.linspace(-10, 10, 20_001)
     wanted = [math.erfc(centre / math.sqrt(2)) / 2 for centre in centres]
-    assert_allclose(pixel_masses(centres, np.array([-1e300, 0]), 1.0)[:, 0], wanted, 0, 5e-16)
+    assert_allclose(pixel_masses(centres, np.array([-1e300, 0]), 1.0)[0], wanted, 0, 5e-16)
 
 
 @pytest.mark.parametrize(
