@@ -6,8 +6,11 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, Literal
 
+import xarray as xr
+
 from tdaflow.analysis.plots import plot
-from tdaflow.core.errors import SpecError
+from tdaflow.core.errors import InputError, SpecError, choices
+from tdaflow.core.model import Names
 from tdaflow.pipeline.catalog import SERIES, Entry
 from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.report import StepReport
@@ -15,6 +18,8 @@ from tdaflow.pipeline.rows import kept_rows, known_gaps
 from tdaflow.pipeline.steps.base import Selecting, mark
 from tdaflow.store import to_table
 from tdaflow.store.snapshot import Snapshot
+
+_RESULTS = {"embed": ("embedding",), "score": ("fold_score", "c")}
 
 
 class FileStep(Selecting):
@@ -49,6 +54,8 @@ class ExportStep(FileStep):
 
     layout: Literal["tidy", "wide"] = "tidy"
     """A row for each number, or for each item."""
+    variable: Names = ()
+    """One or several. By default all, but of an embedding or a score only its results."""
 
     verb = "export"
     follows = ("describe", "pairwise", "monitor", "score", "embed")
@@ -60,6 +67,11 @@ class ExportStep(FileStep):
                 f"{entry.location} is to hold {entry.format}. End it in .{entry.format}."
             )
         data = self.loaded(source, "dataset", "array")
+        (maker,) = source.record.get("step", {}).get("recipe", [None])
+        if (names := self.variable or _RESULTS.get(maker)) and isinstance(data, xr.Dataset):
+            for name in set(names) - set(data):
+                raise InputError(f"{self.input} has no variable {name!r}. {choices(name, data)}")
+            data = data[list(names)]
         to_table(data, entry.path[0], self.layout, storage_options=entry.storage_options)
 
 
