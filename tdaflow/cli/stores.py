@@ -88,6 +88,5 @@ def report(pipeline: str, catalog: str | None, output: str | None) -> None:
         raise click.UsageError("--output must end in .html.")
     loaded = tdaflow.Pipeline(pipeline, catalog)
     target = Place.at(output) if output else loaded.reports / "report.html"
-    folder, name = target.split()
-    folder.put(name, page(loaded).encode())
+    target.write(page(loaded).encode())
     say(f"Wrote {target}")

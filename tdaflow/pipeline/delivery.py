@@ -22,8 +22,9 @@ from tdaflow.analysis.monitoring import events
 from tdaflow.core.errors import StoreError, TdaflowError
 from tdaflow.pipeline.labels import plain
 from tdaflow.store.commit import locked
+from tdaflow.store.layout import OURS
 from tdaflow.store.place import Place
-from tdaflow.store.snapshot import OURS, Snapshot
+from tdaflow.store.snapshot import Snapshot
 
 Event = dict[str, Any]
 
@@ -99,9 +100,8 @@ def _series(event: Event) -> str:
 
 def append_lines(file: Place, batch: list[Event]) -> None:
     """Add the events that a JSON lines file does not have yet, in one atomic write."""
-    folder, name = file.split()
-    with locked(folder / f".{name}.lock", _FILE_WAIT):  # Pipelines may share the file.
-        before = folder.get(name)
+    with locked(file.parent / f".{file.name}.lock", _FILE_WAIT):  # Pipelines may share the file.
+        before = file.read()
         lines = (before or b"").splitlines()
         try:
             known = {json.loads(line)["id"] for line in lines if line.strip()}
@@ -111,7 +111,7 @@ def append_lines(file: Place, batch: list[Event]) -> None:
             ) from error
         new = [json.dumps(event).encode() for event in batch if event["id"] not in known]
         if new or before is None:
-            folder.put(name, b"".join(line + b"\n" for line in lines + new))
+            file.write(b"".join(line + b"\n" for line in lines + new))
 
 
 def post(url: str, batch: list[Event]) -> None:

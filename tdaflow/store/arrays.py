@@ -18,7 +18,8 @@ def write_arrays(draft: Draft, data: xr.Dataset | xr.DataArray) -> None:
         data = data.to_dataset(name=UNNAMED if clashes else data.name)
     draft.state.attrs.update(plain_json(data.attrs))
     variables = {name: array.variable for name, array in data.data_vars.items()}
-    dask.compute(*write_coords(draft, data.coords), *write_variables(draft, variables))
+    pending = write_coords(draft, data.coords)
+    dask.compute(*pending, *write_variables(draft, variables, draft.state.variables))
 
 
 def read_arrays(snapshot: Snapshot, start: int = 0) -> xr.Dataset | xr.DataArray:

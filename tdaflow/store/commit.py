@@ -13,23 +13,29 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
-import zarr
 
 from tdaflow.core.errors import LockedError, StoreError
-from tdaflow.store.chunks import Stamp, Writing
-from tdaflow.store.layout import KEY_STYLES, METADATA, array_metadata, open_array
+from tdaflow.store.chunks import Target
+from tdaflow.store.fence import Fence
+from tdaflow.store.layout import KEY_STYLES, METADATA, OURS, Metadata, array_metadata, restyled
 from tdaflow.store.lock import lock_in
 from tdaflow.store.place import Place
-from tdaflow.store.snapshot import ATTACHED, FORMAT, OURS, RECORD, Snapshot
+from tdaflow.store.snapshot import ATTACHED, FORMAT, RECORD, Snapshot
 from tdaflow.version import __version__
 
 _ZARR_ROOTS = {METADATA, ".zgroup", ".zarray"}
+_ARRAY_FILE = re.compile(r"zarr\.json|c|(c\.)?\d+(\.\d+)*")
 _GROUP = json.dumps({"zarr_format": 3, "node_type": "group"}).encode()
 
 
 @contextmanager
 def writing(place: Place, wait: float = 0, overwrite: bool = False) -> Iterator["Writer"]:
     """Be the store's only writer, waiting up to ``wait`` seconds for another to finish."""
+    if not (place.is_local or place.is_object_store):
+        raise StoreError(
+            f"{place} is on a filesystem whose writes can be seen half done. Save to object "
+            "storage or to a disk, which may be a mounted one, and copy the store from there."
+        )
     refuse_other_data(place, overwrite)
     with locked(place, wait):
         yield Writer(place)
@@ -62,51 +68,94 @@ def locked(place: Place, wait: float = 0) -> Iterator[None]:
 
 
 class Writer:
-    """The holder of a store's lock. ``current`` is the last commit, if there is one."""
+    """The holder of a store's lock.
+
+    Attributes
+    ----------
+    current
+        The last commit, if there is one.
+    rewound
+        What `rewind` has kept of it, until the next commit.
+    """
 
     def __init__(self, place: Place) -> None:
-        # Tasks of a killed run may linger on a cluster. A new stamp shuts them out.
-        stamp = Stamp(f"{OURS}/writer", uuid4().hex.encode())
-        place.put(*stamp)
-        self.place, self.store = place, Writing(place, stamp)
+        self.place, self.fence = place, Fence.around(place)
         self.current = Snapshot.find(place)
+        self.rewound: Snapshot | None = None
+        self._theirs = set() if self.current else _other_zarr(place)
 
     def start(self, kind: str, along: Hashable | None) -> "Draft":
         """A draft of new contents, which will replace whatever the store holds."""
+        record = {"format": FORMAT, "kind": kind, "along": None if along is None else str(along)}
+        return Draft(self, self.new_generation({}, {}, record), None)
+
+    def new_generation(
+        self, arrays: dict[str, Metadata], attrs: dict[str, Any], record: dict[str, Any]
+    ) -> Snapshot:
+        """A state that owns the chunk keys which the last commit leaves free."""
         taken = self.current.record["key_style"] if self.current else None
-        if self.current is None and self.place.get(METADATA) is not None:
+        if self.current is None and METADATA in self._theirs:
             taken = "default"  # Another program's data, which stays whole until the commit.
-        record = {
-            "format": FORMAT,
-            "kind": kind,
-            "along": None if along is None else str(along),
-            "generation": uuid4().hex,
-            "key_style": next(style for style in KEY_STYLES if style != taken),
-        }
-        draft = Draft(self, Snapshot(self.place, {}, {}, record), None)
-        self.store.put(*draft.state.generation)
-        self.store.put(f"{OURS}/{METADATA}", _GROUP)  # Zarr warns of a folder that is no node.
-        return draft
+        style = next(style for style in KEY_STYLES if style != taken)
+        record = record | {"generation": uuid4().hex, "key_style": style}
+        arrays = {name: restyled(metadata, style) for name, metadata in arrays.items()}
+        state, self.rewound = Snapshot(self.place, arrays, attrs, record), None
+        self.fence.put(f"{OURS}/{METADATA}", _GROUP)  # Zarr warns of a folder that is no node.
+        self.fence.put_for_good(*state.generation)
+        return state
 
     def extend(self) -> "Draft":
         """A draft that adds to the last commit, and leaves every committed value as it is."""
-        base = self.current or Snapshot.open(self.place)
+        base = self.rewound or self.current or Snapshot.open(self.place)
         copies = deepcopy((base.arrays, base.attrs, base.record))
         return Draft(self, Snapshot(self.place, *copies), base)
 
+    def publish(self, state: Snapshot) -> None:
+        """Make a state, whose chunks are written, the last commit."""
+        fence = self.fence = self.fence.renewed()
+        before = self.current.arrays if self.current else {}
+
+        def finish(name: str) -> None:
+            if before.get(name) != state.arrays[name]:
+                fence.put(f"{name}/{METADATA}", json.dumps(state.arrays[name]).encode())
+            (self.place / name).settle()
+
+        self.place.each(finish, state.arrays)
+        fence.put_for_good(METADATA, state.root())
+        self.current, self.rewound = state, None
+
     def sweep(self) -> None:
-        """Delete what the last commit does not use: replaced contents and killed runs' chunks."""
-        state = self.current or Snapshot.open(self.place)
+        """Delete replaced contents and killed runs' chunks. What users put beside them stays."""
+        if self.rewound:
+            return
+        place, fence, state = self.place, self.fence, self.current or Snapshot.open(self.place)
         (other,) = set(KEY_STYLES) - {state.record["key_style"]}
-        if self.place.get(stamp := f"{OURS}/generation-{other}"):
-            self.store.put(stamp, b"")
-        unused = sorted(set(self.place.names()) - {OURS, METADATA, *state.arrays})
+        if place.get(stamp := f"{OURS}/generation-{other}"):
+            fence.put(stamp, b"")
+
+        def sweep_array(name: str) -> None:
+            unused = set((place / name).names()) - {METADATA, *state.chunk_keys(name)}
+            fence.remove(place / name, unused)
+
+        place.each(sweep_array, state.arrays)
+        # Some disks ignore case, and list an array's folder under the name of an earlier one.
+        used = {name.casefold() for name in (OURS, METADATA, *state.arrays)}
+        others = [name for name in place.names() if name.casefold() not in used]
+        fence.remove(place, [n for n in others if n in self._theirs or _is_array(place / n)])
         if "step" not in state.record:
-            unused += [folder for folder in ATTACHED if (self.place / folder).names()]
-        for name in state.arrays:
-            used = {METADATA, *state.chunk_keys(name)}
-            unused += [f"{name}/{key}" for key in (self.place / name).names() if key not in used]
-        self.place.remove(unused)
+            attached = {(place / folder).name for folder in ATTACHED}
+            fence.remove(place / OURS, attached.intersection((place / OURS).names()))
+
+
+def _other_zarr(place: Place) -> set[str]:
+    """The names in a place without a commit, if they are another program's Zarr data."""
+    names = set(place.names())
+    return names if names & _ZARR_ROOTS else set()
+
+
+def _is_array(folder: Place) -> bool:
+    names = folder.names()
+    return names not in ([], [folder.name]) and all(map(_ARRAY_FILE.fullmatch, names))
 
 
 class Draft:
@@ -138,20 +187,17 @@ class Draft:
     def resize(self, name: str, shape: Sequence[int]) -> None:
         self.state.arrays[name]["shape"] = [int(length) for length in shape]
 
-    def array(self, name: str) -> zarr.Array:
-        """A handle for writing whole chunks, here or on a worker."""
-        return open_array(self.writer.store, name, self.state.arrays[name])
+    def array(self, name: str) -> Target:
+        """A handle for writing, here or on a worker, until the commit."""
+        base = self.base.array(name) if self.base else None
+        return Target(self.writer.fence, name, self.state.arrays[name], base)
 
     def commit(self, **notes: Any) -> Snapshot:
         """Publish the draft, with ``notes`` added to its record."""
-        state, store = self.state, self.writer.store
+        state = self.state
         written = datetime.now(UTC).isoformat(timespec="seconds")
         state.record.update(notes, written=written, versions=versions())
-        for name, metadata in state.arrays.items():
-            if self.base is None or self.base.arrays.get(name) != metadata:
-                store.put(f"{name}/{METADATA}", json.dumps(metadata).encode())
-        store.put(METADATA, state.root())
-        self.writer.current = state
+        self.writer.publish(state)
         return state
 
 

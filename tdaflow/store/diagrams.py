@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
-import zarr
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.diagram_spec import only_roots
@@ -18,9 +18,9 @@ from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES, Block
 from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
 from tdaflow.lazy.diagrams import Diagrams, concat
 from tdaflow.lazy.tasks import Chunks, Index, chunk_of, from_tasks, spans
-from tdaflow.store.chunks import Writing
+from tdaflow.store.chunks import Source, Target
 from tdaflow.store.commit import Draft, plain_json
-from tdaflow.store.layout import Metadata, open_array
+from tdaflow.store.regions import Piece, Region, whole, with_span
 from tdaflow.store.snapshot import BLOCK_SIZE, POINTS, Snapshot
 from tdaflow.store.variables import read_coords, write_at, write_coords
 
@@ -29,6 +29,15 @@ INDEX = ("bar_block", "bar_start", "bar_count")
 _CHUNK_BARS = 2**17
 _SMALL_BLOCK = 2**21
 """Bytes below which a block is topped up by the next append."""
+
+
+class _Written(NamedTuple):
+    """One block's part of the `INDEX`, and whether it has an infinite bar that is no root."""
+
+    bar_block: Ints
+    bar_start: Ints
+    bar_count: Ints
+    infinite: bool
 
 
 def write_diagrams(draft: Draft, diagrams: Diagrams) -> None:
@@ -48,25 +57,22 @@ def write_diagrams(draft: Draft, diagrams: Diagrams) -> None:
         diagrams, kept = _continued(draft.base, diagrams)
     blocks, dims = diagrams.blocks(), diagrams.dims
     first_slot = len(kept) * math.prod(blocks.numblocks[1:])
-
-    def call(index: Index) -> tuple[Any, ...]:
-        at = index[:-1]
-        slot = first_slot + _position(at, blocks.chunks)
-        points = draft.state.arrays[POINTS]
-        return _write_block, chunk_of(blocks, at), draft.writer.store, points, slot
-
-    # After the index, one more column says whether the block has an infinite bar that is no root.
-    index = from_tasks("save", call, (*blocks.chunks, (len(INDEX) + 1,)), [blocks], np.int64)
-    for column, name in enumerate(INDEX):
-        pending += write_at(draft, name, xr.Variable(dims, index[..., column]), sum(kept))
     again = draft.base.length - sum(kept) if draft.base else 0
+    points = draft.array(POINTS)
+
+    def write(at: Index) -> tuple[Any, ...]:
+        return _write_block, chunk_of(blocks, at), points, first_slot + _position(at, blocks.chunks)
+
+    written = from_tasks("save", write, blocks.chunks, [blocks], np.int64)
+    index = xr.Variable(dims, written)
+    for name in INDEX:
+        pending += write_at(draft, name, index, sum(kept), pick=attrgetter(name))
 
     def tally(at: Index) -> tuple[Any, ...]:
-        return _tally, chunk_of(index, at), again if at[0] == 0 else 0
+        return _tally, chunk_of(written, at[:-1]), again if at[0] == 0 else 0
 
-    tallies = from_tasks(
-        "tally", tally, [*((1,) * n for n in blocks.numblocks), (3,)], [index], int
-    )
+    threes = [*((1,) * n for n in blocks.numblocks), (3,)]
+    tallies = from_tasks("tally", tally, threes, [written], int)
     filled, missing, infinite = dask.compute(tallies, *pending)[0].reshape(-1, 3).T
 
     write_at(draft, BLOCK_SIZE, xr.Variable("block", filled), first_slot, "block")
@@ -99,10 +105,26 @@ def read_diagrams(snapshot: Snapshot, start: int = 0) -> Diagrams:
         read_coords(snapshot, first),
         finite=record["finite"],
         connected=record["connected"],
-        mean_bars=record["bars"] / max(1, counts.size),
+        mean_bars=record["bars"] / max(1, math.prod(counts.metadata["shape"])),
         attrs=snapshot.result_attrs,
     )
     return diagrams[start - first :] if start > first else diagrams
+
+
+def cut_blocks(state: Snapshot, length: int) -> int:
+    """Drop the blocks that reach beyond ``length`` from a state. Says where the rest end."""
+    record, counts = state.record, state.array(INDEX[-1])
+    along, *across = record["blocks"]
+    kept = [span.stop - span.start for span in spans(along) if span.stop <= length]
+    if kept:
+        dropped = counts.lazy(with_span(counts.region, 0, sum(kept), state.length))
+        bars, missing = dask.compute(np.maximum(dropped, 0).sum(), (dropped < 0).sum())
+        record["bars"] -= int(bars)
+        record["missing"] -= int(missing)
+        record["blocks"] = [kept, *across]
+        state.shorten("block", math.prod(map(len, record["blocks"])))
+        state.shorten("point", int(state.block_sizes().max()))
+    return sum(kept)
 
 
 def _continued(base: Snapshot, new: Diagrams) -> tuple[Diagrams, list[int]]:
@@ -117,9 +139,10 @@ def _continued(base: Snapshot, new: Diagrams) -> tuple[Diagrams, list[int]]:
     most = max(1, int(BLOCK_BYTES / (row * (BAR_BYTES * new.mean_bars + CELL_BYTES))))
     new = new.transpose(along, *others).chunk()
     sizes = [n for size in (new.chunks or [()])[0] for n in _split(size, most)]
-    slots = math.prod(map(len, across))
-    filled = BAR_BYTES * base.block_sizes()[-slots:].max() + CELL_BYTES * row * kept[-1]
-    if filled < _SMALL_BLOCK:
+    slots, bars = math.prod(map(len, across)), base.block_sizes()
+    filled = BAR_BYTES * bars[-slots:].max() + CELL_BYTES * row * kept[-1]
+    # An append that was killed may have left its own sizes for the blocks that it topped up.
+    if filled < _SMALL_BLOCK or bars.sum() != base.record["bars"]:
         new = concat([read_diagrams(base, base.length - kept[-1]), new], along)
         kept, sizes[0] = kept[:-1], sizes[0] + kept[-1]
     chunks: dict[Hashable, Any] = dict(zip(new.dims, map(tuple, (sizes, *across)), strict=True))
@@ -135,30 +158,32 @@ def _position(index: Index, chunks: Chunks) -> int:
     return int(np.ravel_multi_index(index, tuple(map(len, chunks)))) if index else 0
 
 
-def _write_block(block: Block, store: Writing, points: Metadata, slot: int) -> Ints:
+def _write_block(block: Block, points: Target, slot: int) -> _Written:
     bars = block.bars
-    open_array(store, POINTS, {**points, "shape": (slot + 1, *bars.points.shape)})[slot] = (
-        bars.points
+    region = _slot(slot, len(bars.points))
+    points.write(region, [Piece(region, bars.points[None])])
+    return _Written(
+        np.broadcast_to(slot, block.shape),
+        bars.offsets[:-1].reshape(block.shape),
+        np.where(bars.missing, -1, bars.counts).reshape(block.shape),
+        not only_roots(bars, np.flatnonzero(bars.deaths == np.inf)),
     )
-    counts = np.where(bars.missing, -1, bars.counts)
-    infinite = not only_roots(bars, np.flatnonzero(bars.deaths == np.inf))
-    columns = np.broadcast_arrays(slot, bars.offsets[:-1], counts, infinite)
-    return np.stack(columns, axis=-1).reshape(*block.shape, len(columns))
 
 
-def _tally(index: Ints, again: int) -> Ints:
-    """A block's bars, its missing diagrams but for rows written ``again``, and its last column."""
-    counts = np.atleast_1d(index[..., -2])
-    totals = np.maximum(counts, 0).sum(), (counts[again:] < 0).sum(), index[..., -1].any()
-    return np.array(totals, ndmin=index.ndim)
+def _tally(written: _Written, again: int) -> Ints:
+    """A block's bars, its missing diagrams but for rows written ``again``, and ``infinite``."""
+    counts = np.atleast_1d(written.bar_count)
+    totals = np.maximum(counts, 0).sum(), (counts[again:] < 0).sum(), written.infinite
+    return np.array(totals, ndmin=written.bar_count.ndim + 1)
 
 
-def _read_block(
-    points: zarr.Array, counts: zarr.Array, slot: int, region: tuple[slice, ...]
-) -> Block:
-    sizes = np.asarray(counts[region])
-    rows = int(np.maximum(sizes, 0).sum())
-    bars = Bars.from_counts(points[slot, :rows], sizes)
-    if len(bars.points) < rows or np.isnan(bars.points[-1:]).any():
-        raise StoreError(f"Block {slot} of {points.store} is short of bars. Rebuild the store.")
+def _read_block(points: Source, counts: Source, slot: int, region: Region) -> Block:
+    sizes = counts.read(region)
+    bars = Bars.from_counts(points.read(_slot(slot, int(np.maximum(sizes, 0).sum()))), sizes)
+    if np.isnan(bars.points[-1:]).any():
+        raise StoreError(f"Block {slot} of {points.place} is short of bars. Rebuild the store.")
     return Block(bars, sizes.shape)
+
+
+def _slot(slot: int, rows: int) -> Region:
+    return slice(slot, slot + 1), *whole((rows, 2))

@@ -15,7 +15,6 @@ from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.pairs.fingerprints import Fingerprints, fingerprints, pinned
 from tdaflow.lazy.pairs.matrix import comparison_of
 from tdaflow.lazy.pairs.sizing import Workload
-from tdaflow.lazy.pairs.tiles import mirror_of
 from tdaflow.store.arrays import UNNAMED
 from tdaflow.store.commit import Draft, Writer, plain_json
 from tdaflow.store.layout import chunk_key
@@ -186,7 +185,7 @@ def _undone(
     metadata, present = draft.state.arrays[name], set((draft.writer.place / name).names())
 
     def is_done(tile: Tile) -> bool:
-        chunks = (tile.at, mirror_of(tile.at)) if symmetric else (tile.at,)
+        chunks = tile.chunks(symmetric)
         return tile.receipt in done and all(chunk_key(metadata, at) in present for at in chunks)
 
     return [tile for tile in tiles if not is_done(tile)]

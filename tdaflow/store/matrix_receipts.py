@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tdaflow.store.commit import Draft, Writer
-from tdaflow.store.snapshot import OURS
+from tdaflow.store.layout import OURS
 
 _FOLDER, _JOB = "tiles", "job"
 
@@ -39,9 +39,9 @@ class Receipts:
         """Make the receipts this draft's, and return those of ``ours`` that still hold."""
         stamp = draft.state.generation
         kept = self.names.intersection(ours) if stamp.key == self._stamp else set()
-        self._folder.remove(sorted(self._listed - kept))
+        self._writer.fence.remove(self._folder, self._listed - kept)
         job = {"stamp": stamp.key, "generation": stamp.value.decode(), "tiling": tiling}
-        self._writer.store.put(receipt_key(_JOB), json.dumps(job).encode())
+        self._writer.fence.put_for_good(receipt_key(_JOB), json.dumps(job).encode())
         return kept
 
 
@@ -52,4 +52,4 @@ def receipt_key(name: str) -> str:
 def clear_receipts(writer: Writer) -> None:
     """Delete all that is known of an unfinished matrix."""
     ours = writer.place / OURS
-    ours.remove([name for name in ours.names() if name == _FOLDER])
+    writer.fence.remove(ours, {_FOLDER}.intersection(ours.names()))

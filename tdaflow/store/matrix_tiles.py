@@ -3,32 +3,33 @@
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import product
-from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
-import zarr
 from dask.task_spec import Task
 from numpy.typing import NDArray
 
 from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.pairs.fingerprints import Fingerprints
 from tdaflow.lazy.pairs.sizing import block_sizes
-from tdaflow.lazy.pairs.tiles import Grid
+from tdaflow.lazy.pairs.tiles import Grid, mirror_of
 from tdaflow.lazy.tasks import Index, from_tasks, spans
-from tdaflow.store.chunks import Writing
+from tdaflow.store.chunks import Target
 from tdaflow.store.commit import Draft
+from tdaflow.store.layout import chunk_region, chunk_shape
 from tdaflow.store.matrix_receipts import Tiling, receipt_key
-
-Region = tuple[slice, slice]
+from tdaflow.store.regions import Piece, Region, shape_of
 
 
 class Tile(NamedTuple):
-    """One chunk: its place among the chunks, the entries that it covers, and its receipt's name."""
+    """One chunk: its place among the chunks, and its receipt's name."""
 
     at: Index
-    region: Region
     receipt: str
+
+    def chunks(self, symmetric: bool) -> set[Index]:
+        """Its own place, and that of its mirror image if it has one."""
+        return {self.at, mirror_of(self.at)} if symmetric else {self.at}
 
 
 def digest(*parts: Any) -> str:
@@ -50,16 +51,15 @@ def new_tiles(
             is_new = down[i].stop > old[0] or across[j].stop > old[1]
             if is_new and (i <= j or not comparison.symmetric):
                 index = (*outer, i, j)
-                yield Tile(index, (down[i], across[j]), digest(index, rows[i], columns[j]))
+                yield Tile(index, digest(index, rows[i], columns[j]))
 
 
 def write_tiles(
     draft: Draft, name: str, comparison: Comparison, tiles: list[Tile], old: tuple[int, int]
 ) -> None:
     """Compute and write these tiles. Entries within the ``old`` shape come from the last commit."""
-    target = _Target(draft.array(name), draft.writer.store, comparison.symmetric)
-    committed = draft.base and draft.base.array(name)
-    sides = target.array.chunks[-2:]
+    target = draft.array(name)
+    sides = chunk_shape(target.metadata)[-2:]
     grid = Grid(comparison, *map(block_sizes, comparison.shape[-2:], sides, old))
     blocks = spans(grid.heights), spans(grid.widths)
     down, across = map(_by_chunk, blocks, sides)
@@ -67,24 +67,19 @@ def write_tiles(
     def call(at: Index) -> tuple[Any, ...]:
         tile = tiles[at[0]]
         *outer, i, j = tile.at
+        leading = [slice(position, position + 1) for position in outer]
         regions, parts = [], []
         for row, column in product(down[i], across[j]):
             if grid.is_mirrored((row, column)):
                 continue
-            regions.append(region := (blocks[0][row], blocks[1][column]))
-            if region[0].stop <= old[0] and region[1].stop <= old[1]:
-                parts.append(Task(None, getitem, committed, (*outer, *region)))
+            regions.append(region := (*leading, blocks[0][row], blocks[1][column]))
+            if target.base and region[-2].stop <= old[0] and region[-1].stop <= old[1]:
+                parts.append(Task(None, target.base.read, region))
             else:
                 parts.append(Task(None, *grid.call((*outer, row, column))))
-        return _write_tile, target, tile, regions, *parts
+        return _write_tile, target, comparison.symmetric, tile, regions, *parts
 
     from_tasks("save-tile", call, [(1,) * len(tiles)], grid.inputs, bool).compute()
-
-
-class _Target(NamedTuple):
-    array: zarr.Array
-    store: Writing
-    symmetric: bool
 
 
 def _by_chunk(blocks: list[slice], side: int) -> dict[int, list[int]]:
@@ -96,25 +91,20 @@ def _by_chunk(blocks: list[slice], side: int) -> dict[int, list[int]]:
 
 
 def _write_tile(
-    target: _Target, tile: Tile, regions: list[Region], *parts: NDArray[Any]
+    target: Target, symmetric: bool, tile: Tile, regions: list[Region], *parts: NDArray[Any]
 ) -> NDArray[np.bool_]:
-    outer, (i, j) = tile.at[:-2], tile.at[-2:]
-    rows, columns = tile.region
-    values = parts[0]
-    if len(parts) > 1:
-        values = np.empty((rows.stop - rows.start, columns.stop - columns.start), values.dtype)
-        for region, part in zip(regions, parts, strict=True):
-            down, across = map(_within, region, tile.region)
-            values[down, across] = part
-            if target.symmetric and i == j:
-                values[across, down] = part.T
-    array: Any = target.array
-    array[(*outer, rows, columns)] = values
-    if target.symmetric and i != j:
-        array[(*outer, columns, rows)] = values.T
-    target.store.put(receipt_key(tile.receipt), b"")
+    pieces = [
+        Piece(region, part.reshape(shape_of(region)))
+        for region, part in zip(regions, parts, strict=True)
+    ]
+    if symmetric:
+        pieces += [
+            Piece((*region[:-2], region[-1], region[-2]), values.mT)
+            for region, values in pieces
+            if region[-2] != region[-1]
+        ]
+    for at in tile.chunks(symmetric):
+        target.write(chunk_region(target.metadata, at), pieces)
+    (target.fence.place / target.name).settle()  # Or a power cut might leave the receipt alone.
+    target.fence.put(receipt_key(tile.receipt), b"")
     return np.ones(1, bool)
-
-
-def _within(part: slice, whole: slice) -> slice:
-    return slice(part.start - whole.start, part.stop - whole.start)

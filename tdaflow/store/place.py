@@ -1,23 +1,43 @@
 """Where a store lives: a local folder or an fsspec URL, with writes that are whole or absent."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Protocol, Self, TypeVar
 from uuid import uuid4
 
 import fsspec
+from fsspec.implementations.cached import CachingFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from tdaflow.core.errors import StoreError, TdaflowError
 from tdaflow.core.urls import keeping_secrets, public, scrubbed
+from tdaflow.store import disk, s3
+
+T = TypeVar("T")
+
+_OBJECT_STORES = {"s3", "gcs", "abfs", "oci", "oss", "memory"}
+"""Protocols whose puts are whole or absent, and need no folders."""
+_THREADS = 8
+
+
+class Guard(Protocol):
+    """A right to write that can be taken away: see `Fence`."""
+
+    @property
+    def staging(self) -> "Place":
+        """Where files on a disk wait for their rename. Whoever takes the right empties it."""
+
+    def check(self) -> None:
+        """Raise if the right is gone."""
 
 
 @dataclass(frozen=True, repr=False)
 class Place:
-    """A folder of keys. It travels to workers, and prints without credentials."""
+    """A folder of keys, or one file. It travels to workers, and prints without credentials."""
 
     fs: fsspec.AbstractFileSystem
     path: str
@@ -26,72 +46,154 @@ class Place:
     def at(cls, url: Any, storage_options: Mapping[str, Any] | None = None) -> Self:
         if isinstance(url, cls):
             return url
-        if not isinstance(url, str | os.PathLike) or not os.fspath(url):
+        if not isinstance(url, str | os.PathLike) or not (text := os.fspath(url)):
             raise StoreError(f"A store is named by a path or URL, not by {type(url).__name__}.")
-        try:
-            fs, path = fsspec.url_to_fs(os.fspath(url), **(storage_options or {}))
-        except (ImportError, ValueError) as error:
-            raise StoreError(f"{public(url)} cannot be opened: {error}") from error
+        with keeping_secrets():
+            try:
+                fs, path = _opened(text, storage_options or {})
+            except Exception as error:  # Some filesystems connect at once.
+                raise StoreError(f"{public(text)} cannot be opened: {error}") from error
         return cls(fs, path.rstrip("/"))
 
     @property
     def is_local(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)
 
+    @property
+    def is_object_store(self) -> bool:
+        return bool(_protocols(self.fs) & _OBJECT_STORES)
+
+    @property
+    def parent(self) -> Self:
+        return replace(self, path=self.path.rpartition("/")[0])
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
     def __truediv__(self, key: str) -> Self:
         return replace(self, path=self._full(key))
-
-    def split(self) -> tuple[Self, str]:
-        """The folder above, and the name in it."""
-        folder, _, name = self.path.rpartition("/")
-        return replace(self, path=folder), name
 
     def __repr__(self) -> str:
         return self.path if self.is_local else public(self.fs.unstrip_protocol(self.path))
 
+    def read(self) -> bytes | None:
+        """The bytes of this file, or None."""
+        return self.parent.get(self.name)
+
+    def write(self, value: bytes) -> None:
+        """Set the bytes of this file, as `put` does."""
+        self.parent.put(self.name, value)
+
     def get(self, key: str) -> bytes | None:
         """The bytes under a key, or None."""
-        with self.doing("read"):
-            try:
-                return self.fs.cat_file(self._full(key))
-            except (FileNotFoundError, NotADirectoryError):
-                return None
+        path = self._full(key)
+        with self.doing("read"), suppress(FileNotFoundError, NotADirectoryError):
+            return Path(path).read_bytes() if self.is_local else self.fs.cat_file(path)
+        return None
 
-    def put(self, key: str, value: bytes | memoryview) -> None:
-        """Set a key. Readers see the old bytes or the new, even after a power cut."""
+    def put(self, key: str, value: bytes, guard: Guard | None = None) -> None:
+        """Set a key. Readers see the old bytes or the new, even after a power cut.
+
+        A guarded write is one of many, so it is sure to last only after `settle` on its folder.
+        """
+        path = self._full(key)
         with self.doing("written"):
-            if self.is_local:
-                _replace_file(Path(self._full(key)), value)
+            if guard is None and not self.is_object_store:
+                with (self / key).replacing() as file:
+                    file.write(value)
+            elif guard and self.is_local:
+                with _staged(Path(path), guard) as partial, disk.synced_file(partial) as file:
+                    file.write(value)
+            elif guard and "s3" in _protocols(self.fs):
+                s3.put_checked(self.fs, path, value, guard.check)
             else:
-                self.fs.pipe_file(self._full(key), bytes(value))
+                if guard:
+                    guard.check()
+                self.fs.pipe_file(path, value)
+
+    def copy(self, source: str, key: str, guard: Guard) -> None:
+        """Give a key the bytes of another: by a link on a disk, and else by `put`."""
+        if self.is_local:
+            with suppress(OSError), _staged(Path(self._full(key)), guard) as partial:
+                partial.hardlink_to(self._full(source))
+                return
+        if (value := self.get(source)) is None:
+            raise StoreError(f"{self / source} is missing. Restore it, or rebuild the store.")
+        self.put(key, value, guard)
+
+    def settle(self) -> None:
+        """Make what has happened directly in this folder outlast a power cut."""
+        if self.is_local:
+            with self.doing("written"), suppress(FileNotFoundError):
+                disk.sync_folder(Path(f"{self.path}/"))
+
+    @contextmanager
+    def replacing(self) -> Iterator[IO[bytes]]:
+        """A file that takes this place if, and only if, the code inside succeeds."""
+        fs, partial = self.fs, (self.parent / f".{uuid4().hex}.partial").path
+        with self.doing("written"):
+            if fs.isdir(self.path):
+                raise StoreError(f"{self} is a folder. Remove it, or choose another name.")
+            try:
+                if self.is_local:
+                    disk.make_folder(Path(partial).parent)
+                    with disk.synced_file(Path(partial)) as file:
+                        yield file
+                    Path(partial).replace(self.path)
+                    self.parent.settle()
+                else:
+                    with fs.open(partial, "wb") as file:
+                        yield file
+                    # An object store's mv is a copy too, and takes its paths for patterns.
+                    (fs.cp_file if self.is_object_store else fs.mv)(partial, self.path)
+            finally:
+                with suppress(OSError):
+                    fs.rm_file(partial)
 
     def claim(self, key: str, value: bytes) -> bool:
-        """Set a key of an object store only if it is absent, and say whether it was."""
+        """Set a key of an object store, only if it is absent, to a value that no rival has."""
         with self.doing("written"):
             try:
                 self.fs.pipe_file(self._full(key), value, mode="create")
-            except OSError:  # Servers differ in how they say that the key exists.
-                if self.get(key) is None:
+            except OSError as error:  # Servers differ in how they say that the key exists.
+                if (found := self.get(key)) is None and not s3.is_conflict(error):
                     raise
-                return False
+                return found == value  # A put whose answer was lost is retried, and meets itself.
         return True
 
     def names(self) -> list[str]:
-        """What lies directly in this folder."""
-        self.fs.invalidate_cache()
-        with self.doing("listed"):
-            try:
-                paths = self.fs.ls(self.path, detail=False)
-            except FileNotFoundError:
-                return []
-        # A plain file lists as itself, and an object store's folder marker as "folder/".
-        return [name for path in paths if (name := path.rsplit("/", 1)[-1])]
+        """What lies directly in this folder. A plain file lists as itself."""
+        return list(self._entries())
 
-    def remove(self, keys: list[str]) -> None:
-        """Delete these keys or folders."""
-        if keys:
-            with self.doing("cleaned"):
-                self.fs.rm([self._full(key) for key in keys], recursive=True)
+    def remove(self, names: Iterable[str], guard: Guard | None = None) -> None:
+        """Delete these files and folders, which lie directly in this one."""
+        if not (names := list(names)):
+            return
+        with self.doing("cleaned"):
+            paths = list(map(self._full, names))
+            if not self.is_local:  # Where rm takes paths for patterns, and keeps failures quiet.
+                kinds, paths = self._entries(), []
+                for name in kinds.keys() & names:
+                    path = self._full(name)
+                    paths += self.fs.find(path) if kinds[name] == "directory" else [path]
+
+            def delete(path: str) -> None:
+                if guard:
+                    guard.check()
+                with suppress(FileNotFoundError):
+                    self.fs.rm(path, recursive=True) if self.is_local else self.fs.rm_file(path)
+
+            self.each(delete, paths)
+
+    def each(self, function: Callable[[T], Any], items: Iterable[T]) -> list[Any]:
+        """``function`` of each item, in threads where waiting for this place would add up."""
+        items = list(items)
+        few = _THREADS if self.is_local else 1 if self.is_object_store else len(items)
+        if len(items) <= few:
+            return list(map(function, items))
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return list(pool.map(function, items))
 
     @contextmanager
     def doing(self, done: str) -> Iterator[None]:
@@ -108,18 +210,53 @@ class Place:
                     "What was committed before is intact. Mend the cause, and run again."
                 ) from error
 
+    def _entries(self) -> dict[str, str]:
+        self.fs.invalidate_cache()
+        with self.doing("listed"), suppress(FileNotFoundError):
+            # An object store's folder marker lists as "folder/".
+            entries = self.fs.ls(self.path or "/", detail=True)
+            return {n: e["type"] for e in entries if (n := e["name"].rpartition("/")[2])}
+        return {}
+
     def _full(self, key: str) -> str:
         return f"{self.path}/{key}"
 
 
-def _replace_file(path: Path, value: bytes | memoryview) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid4().hex}.partial")
+def _opened(url: str, options: Mapping[str, Any]) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The filesystem, without the caches that would hide what other processes commit."""
+    if "://" not in url and not url.startswith("file:"):  # fsspec would cut a path at "::".
+        return LocalFileSystem(), Path(url).expanduser().absolute().as_posix()
+    fs, path = fsspec.url_to_fs(url, **options)
+    while isinstance(fs, CachingFileSystem):
+        fs = fs.fs
+    fresh: dict[str, Any] = {"use_listings_cache": False}
+    if "s3" in _protocols(fs):
+        if public(url).count("@") < url.count("@"):
+            raise ValueError("its keys belong in the AWS_* variables or in storage_options.")
+        fresh["max_concurrency"] = 1  # Or a read asks for the size first, and may come in parts.
+    if _protocols(fs) & _OBJECT_STORES:
+        fs = type(fs)(*fs.storage_args, **fs.storage_options | fresh)
+    return fs, path
+
+
+def _protocols(fs: fsspec.AbstractFileSystem) -> set[str]:
+    return {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
+
+
+@contextmanager
+def _staged(path: Path, guard: Guard) -> Iterator[Path]:
+    """Where to make a file that then moves to ``path``.
+
+    However long this stalls after the check, a later writer has deleted what it would move.
+    """
+    partial = Path(guard.staging.path, uuid4().hex)
     try:
-        with partial.open("wb") as file:
-            file.write(value)
-            file.flush()
-            os.fsync(file.fileno())
+        yield partial
+        guard.check()
+        disk.make_folder(path.parent)
         partial.replace(path)
+    except FileNotFoundError:
+        guard.check()
+        raise
     finally:
         partial.unlink(missing_ok=True)

@@ -6,25 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-import zarr
-
 from tdaflow.core.errors import StoreError
 from tdaflow.core.jit import Ints
-from tdaflow.store.chunks import Reading, Stamp
-from tdaflow.store.layout import (
-    METADATA,
-    Metadata,
-    chunk_indices,
-    chunk_key,
-    chunk_shape,
-    open_array,
-)
+from tdaflow.lazy.tasks import Index
+from tdaflow.store.chunks import Source, Stamp
+from tdaflow.store.layout import METADATA, OURS, Metadata, chunk_indices, chunk_key, chunk_shape
 from tdaflow.store.place import Place
 
 FORMAT = 1
-OURS = "_tdaflow"
-"""The folder of locks and stamps. It also marks an unfinished store as ours to finish."""
 INPUT, BASELINE = ATTACHED = f"{OURS}/input", f"{OURS}/baseline"
 """Stores within a pipeline's store: the rows behind its diagrams, the baseline of its scores."""
 RECORD = "tdaflow"
@@ -96,6 +85,11 @@ class Snapshot:
         return self.sizes.get(self.record["along"], 0)
 
     @property
+    def variables(self) -> list[str]:
+        """The arrays that are no labels."""
+        return [name for name in self.arrays if name not in self.record["coords"]]
+
+    @property
     def result_attrs(self) -> dict[str, Any]:
         """The attributes that were saved, without the one that tells xarray which are labels."""
         return {key: value for key, value in self.attrs.items() if key != "coordinates"}
@@ -106,30 +100,34 @@ class Snapshot:
         key = f"{OURS}/generation-{self.record['key_style']}"
         return Stamp(key, self.record["generation"].encode())
 
+    def shorten(self, dim: str, length: int) -> None:
+        """Set the length of a dimension in every array, of a state that is not published."""
+        for array in self.arrays.values():
+            if dim in (dims := array["dimension_names"]):
+                array["shape"][dims.index(dim)] = length
+
     def root(self) -> bytes:
         """The root's ``zarr.json``."""
         consolidated = {"kind": "inline", "must_understand": False, "metadata": self.arrays}
         attrs = {**self.attrs, RECORD: json.dumps(self.record)}
         group = {"zarr_format": 3, "node_type": "group", "attributes": attrs}
-        return json.dumps({**group, "consolidated_metadata": consolidated}, indent=1).encode()
+        return json.dumps({**group, "consolidated_metadata": consolidated}).encode()
 
-    def array(self, name: str) -> zarr.Array:
-        """One array. Reading a missing or damaged chunk of it is an error."""
-        return open_array(Reading(self.place, self.generation), name, self.arrays[name])
+    def array(self, name: str) -> Source:
+        return Source(self.place, self.generation, name, self.arrays[name])
 
     def block_sizes(self) -> Ints:
         """For diagrams, how many bars each block holds."""
-        return np.asarray(self.array(BLOCK_SIZE)[:])
+        return self.array(BLOCK_SIZE).read()
 
-    def chunk_keys(self, name: str) -> Iterator[str]:
+    def chunks(self, name: str) -> Iterator[Index]:
         """The chunks that an array must have. A block of points has only those that it fills."""
         metadata = self.arrays[name]
-        indices = chunk_indices(metadata)
-        if (self.record["kind"], name) == ("diagrams", POINTS):
-            rows, sizes = chunk_shape(metadata)[1], self.block_sizes().tolist()
-            indices = (
-                (block, part, 0)
-                for block, size in enumerate(sizes)
-                for part in range(math.ceil(size / rows))
-            )
-        return (chunk_key(metadata, index) for index in indices)
+        if (self.record["kind"], name) != ("diagrams", POINTS):
+            return chunk_indices(metadata)
+        rows, sizes = chunk_shape(metadata)[1], enumerate(self.block_sizes().tolist())
+        return ((block, part, 0) for block, size in sizes for part in range(math.ceil(size / rows)))
+
+    def chunk_keys(self, name: str) -> list[str]:
+        """The names of those chunks in the array's folder."""
+        return [chunk_key(self.arrays[name], index) for index in self.chunks(name)]

@@ -3,14 +3,12 @@
 import json
 import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
 from typing import IO, Any, Literal
-from uuid import uuid4
 
 import pyarrow as pa
 import xarray as xr
 
-from tdaflow.core.errors import InputError, StoreError, choices
+from tdaflow.core.errors import InputError, choices
 from tdaflow.lazy.features import as_dataset
 from tdaflow.store.place import Place
 from tdaflow.store.table_layouts import tidy, wide
@@ -59,30 +57,8 @@ def to_table(
     suffix = repr(place).rpartition(".")[2].lower()
     if suffix not in ("parquet", "csv"):
         raise InputError(f"{place} names no format. End it in .parquet or .csv.")
-    with _whole(place) as file:
+    with place.replacing() as file:
         _write((tidy if layout == "tidy" else wide)(dataset, dims), file, suffix)
-
-
-@contextmanager
-def _whole(place: Place) -> Iterator[IO[bytes]]:
-    """A file that takes this place if, and only if, the code inside succeeds."""
-    fs, folder = place.fs, place.path.rpartition("/")[0]
-    partial = f"{folder}/.{uuid4().hex}.partial"
-    with place.doing("written"):
-        if fs.isdir(place.path):
-            raise StoreError(f"{place} is a folder. Remove it, or choose another name.")
-        if place.is_local:
-            fs.makedirs(f"{folder}/", exist_ok=True)
-        try:
-            with fs.open(partial, "wb") as file:
-                yield file
-                if place.is_local:
-                    file.flush()
-                    os.fsync(file.fileno())
-            fs.mv(partial, place.path)
-        finally:
-            with suppress(OSError):
-                fs.rm_file(partial)
 
 
 def _row_dims(dataset: xr.Dataset, rows: str | Sequence[str] | None) -> list[Hashable]:

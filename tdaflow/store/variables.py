@@ -2,7 +2,7 @@
 
 import math
 from base64 import b64decode, b64encode
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import dask.array as da
@@ -12,8 +12,10 @@ import xarray as xr
 
 from tdaflow.core.errors import StoreError
 from tdaflow.lazy.chunking import block_shape
+from tdaflow.store.chunks import Pick
 from tdaflow.store.commit import Draft
-from tdaflow.store.layout import chunk_shape
+from tdaflow.store.layout import Metadata, dtype_of
+from tdaflow.store.regions import Piece, whole, with_span
 from tdaflow.store.snapshot import Snapshot
 
 _CHUNK = 2**16
@@ -38,29 +40,43 @@ def write_coords(draft: Draft, coords: xr.Coordinates) -> list[da.Array]:
     ]
     labels = labels.drop_vars(tuples).reset_index(list(stacked))
     names = [str(name) for name in labels.coords]
-    zones = {n: str(zone) for n in names if (zone := getattr(labels[n].dtype, "tz", None))}
-    draft.state.record.update(coords=names, stacked=stacked, zones=zones)
-    if beside := [name for name in names if name not in labels.dims]:
-        draft.state.attrs["coordinates"] = " ".join(beside)
-    return write_variables(draft, labels.variables)
+    if draft.base is None:
+        zones = {n: str(zone) for n in names if (zone := getattr(labels[n].dtype, "tz", None))}
+        draft.state.record.update(coords=names, stacked=stacked, zones=zones)
+        if beside := [name for name in names if name not in labels.dims]:
+            draft.state.attrs["coordinates"] = " ".join(beside)
+    return write_variables(draft, labels.variables, draft.state.record["coords"])
 
 
-def write_variables(draft: Draft, variables: Mapping[Any, xr.Variable]) -> list[da.Array]:
-    """Create these variables or, in a draft that extends, append to those that grow.
+def write_variables(
+    draft: Draft, variables: Mapping[Any, xr.Variable], stored: Iterable[str]
+) -> list[da.Array]:
+    """Create these variables or, in a draft that extends, append to the ``stored`` that grow.
 
     Values in memory are written at once. The result is what remains to be computed.
     """
-    along, pending = draft.state.record["along"], []
-    for name, variable in variables.items():
-        if draft.base is None:
-            pending += write_at(draft, str(name), variable, 0)
-        elif along in variable.dims:
-            pending += write_at(draft, str(name), variable, draft.base.length)
-    return pending
+    base, along = draft.base, draft.state.record["along"]
+    named = {str(name): variable for name, variable in variables.items()}
+    if base:
+        named = {name: variable for name, variable in named.items() if along in variable.dims}
+        growing = {name for name in stored if along in base.arrays[name]["dimension_names"]}
+        if odd := growing ^ named.keys():
+            has, lacks = ("stored", "new") if min(odd) in growing else ("new", "stored")
+            raise StoreError(
+                f"The {has} entries of {base.place} have {min(odd)!r} along {along!r}, and the "
+                f"{lacks} ones do not. Give the new ones the same labels, or rebuild the store."
+            )
+    start = base.length if base else 0
+    return [each for name in named for each in write_at(draft, name, named[name], start)]
 
 
 def write_at(
-    draft: Draft, name: str, variable: xr.Variable, start: int, along: Hashable = None
+    draft: Draft,
+    name: str,
+    variable: xr.Variable,
+    start: int,
+    along: Hashable = None,
+    pick: Pick = np.asarray,
 ) -> list[da.Array]:
     """Write a variable from position ``start`` of the growing dimension, to its new end."""
     along = along or draft.state.record["along"]
@@ -69,27 +85,17 @@ def write_at(
     if stored is None:
         chunks = _chunks(variable, along)
         draft.create(name, variable.sizes, chunks, variable.dtype, variable.attrs)
-        stored = draft.state.arrays[name]
-    variable = variable.transpose(*stored["dimension_names"])
-    data, region = variable.data, [slice(0, length) for length in variable.shape]
+    else:
+        variable = _aligned(name, variable, stored, along)
+    data, region = variable.data, whole(variable.shape)
     if along in variable.dims:
-        # Chunks are written whole, so the committed head of the last one is written again.
         axis = variable.get_axis_num(along)
-        first = start - start % chunk_shape(stored)[axis]
-        if draft.base is not None and first < start:
-            head: Any = (
-                _lazy(draft.base, name) if isinstance(data, da.Array) else draft.base.array(name)
-            )
-            head = head[(*region[:axis], slice(first, start))]
-            data = np.concatenate([head.astype(data.dtype), data], axis)
-        region[axis] = slice(first, first + data.shape[axis])
+        region = with_span(region, axis, start, start + variable.shape[axis])
         draft.resize(name, [part.stop for part in region])
-    if not isinstance(data, da.Array):
-        draft.array(name)[tuple(region)] = data
-        return []
-    data = data.rechunk(tuple(chunk_shape(stored)))
-    target: Any = draft.array(name)
-    return [da.store(data, target, lock=False, regions=tuple(region), compute=False)]
+    if isinstance(data, da.Array):
+        return [draft.array(name).lazy_write(region, data, pick)]
+    draft.array(name).write(region, [Piece(region, data)])
+    return []
 
 
 def read_coords(snapshot: Snapshot, start: int = 0) -> xr.Coordinates:
@@ -109,33 +115,24 @@ def read_coords(snapshot: Snapshot, start: int = 0) -> xr.Coordinates:
 
 def read_variables(snapshot: Snapshot, start: int = 0) -> dict[Hashable, xr.Variable]:
     """Every array that is no label, lazily, from position ``start`` of the growing dimension."""
-    names = [name for name in snapshot.arrays if name not in snapshot.record["coords"]]
-    return {name: _variable(snapshot, name, start, lazy=True) for name in names}
+    return {name: _variable(snapshot, name, start, lazy=True) for name in snapshot.variables}
 
 
 def _variable(snapshot: Snapshot, name: str, start: int, lazy: bool) -> xr.Variable:
-    metadata = snapshot.arrays[name]
-    dims = metadata["dimension_names"]
-    region = tuple(slice(start if dim == snapshot.record["along"] else 0, None) for dim in dims)
-    data = _lazy(snapshot, name)[region] if lazy else np.asarray(snapshot.array(name)[region])
+    array, along = snapshot.array(name), snapshot.record["along"]
+    metadata, region = array.metadata, array.region
+    if along in (dims := metadata["dimension_names"]):
+        region = with_span(region, dims.index(along), min(start, snapshot.length), snapshot.length)
+    data = array.lazy(region) if lazy else array.read(region)
     attrs = dict(metadata["attributes"])
     unit = next((unit for unit in _SINCE if attrs.get("units") == _SINCE[unit]), None)
     if metadata["data_type"].startswith("float") and "_FillValue" in attrs:
         attrs["_FillValue"] = np.frombuffer(b64decode(attrs["_FillValue"]), "<f8").item()
-    if metadata["data_type"] == "string":
-        data = data.astype(object)
-    elif unit and metadata["data_type"] == "int64" and attrs.get("calendar") == _OUR_CALENDAR:
+    if unit and metadata["data_type"] == "int64" and attrs.get("calendar") == _OUR_CALENDAR:
         del attrs["units"], attrs["calendar"]
         data = data.view(f"datetime64[{unit}]")  # Without the copies that xarray would make.
     variable = xr.Variable(dims, data, attrs, fastpath=True)
     return _decoded(variable) if "units" in attrs else variable
-
-
-def _lazy(snapshot: Snapshot, name: str) -> da.Array:
-    array = snapshot.array(name)
-    key = f"read-{name}-{snapshot.record['generation']}-{'x'.join(map(str, array.shape))}"
-    meta = np.empty((0,) * array.ndim, array.dtype)
-    return da.from_array(array, array.chunks, name=key, meta=meta, inline_array=True)
 
 
 def _decoded(variable: xr.Variable) -> xr.Variable:
@@ -145,7 +142,7 @@ def _decoded(variable: xr.Variable) -> xr.Variable:
     return decoded.drop_encoding().variables["_"]
 
 
-def _encoded(name: str, variable: xr.Variable, stored: dict[str, Any] | None) -> xr.Variable:
+def _encoded(name: str, variable: xr.Variable, stored: Metadata | None) -> xr.Variable:
     """The variable as numbers or text. Times count from 1970 in a unit that appends keep."""
     if isinstance(variable.dtype, pd.DatetimeTZDtype):
         data = pd.DatetimeIndex(variable.data).tz_convert(None).to_numpy()
@@ -176,23 +173,31 @@ def _encoded(name: str, variable: xr.Variable, stored: dict[str, Any] | None) ->
     elif data.dtype == object:
         variable.encoding = {"units": _SINCE["us"], "dtype": np.dtype(np.int64)}
         variable = xr.coders.CFDatetimeCoder().encode(variable, name)
-    if variable.dtype == object:
+    if variable.dtype.char not in "?bhilqBHILQefdFD":
+        what = "Python objects" if variable.dtype == object else f"{variable.dtype} values"
         raise StoreError(
-            f"{name!r} holds Python objects, which a store cannot. "
+            f"{name!r} holds {what}, which a store cannot. "
             "Convert it to numbers, times or text, or drop it."
-        )
-    if stored and not _fits(variable, stored):
-        raise StoreError(
-            f"The new values of {name!r} are of a finer type than the stored ones. "
-            "Rebuild the store."
         )
     return variable
 
 
-def _fits(variable: xr.Variable, stored: dict[str, Any]) -> bool:
-    same_units = variable.attrs.get("units") == stored["attributes"].get("units")
-    numeric = stored["data_type"] != "string"
-    return same_units and numeric and np.can_cast(variable.dtype, stored["data_type"])
+def _aligned(name: str, variable: xr.Variable, stored: Metadata, along: Hashable) -> xr.Variable:
+    """New values with their axes in the stored order, if the stored array can take them."""
+    sizes = dict(zip(stored["dimension_names"], stored["shape"], strict=True))
+    if {**variable.sizes, along: 0} != {**sizes, along: 0}:
+        raise StoreError(
+            f"The new values of {name!r} have the sizes {dict(variable.sizes)}, which cannot "
+            f"follow {sizes}. Rebuild the store."
+        )
+    dtype, units = dtype_of(stored), stored["attributes"].get("units")
+    fits = variable.dtype == dtype if dtype.kind == "O" else np.can_cast(variable.dtype, dtype)
+    if not fits or variable.attrs.get("units") != units:
+        raise StoreError(
+            f"The new values of {name!r} are of a finer type, or in other units, than the stored "
+            "ones. Rebuild the store."
+        )
+    return variable.transpose(*sizes)
 
 
 def _chunks(variable: xr.Variable, along: Hashable) -> list[int]:

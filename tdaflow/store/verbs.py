@@ -16,6 +16,7 @@ from tdaflow.store.place import Place
 from tdaflow.store.snapshot import Snapshot
 
 Result = Diagrams | xr.Dataset | xr.DataArray
+_FILE_ENDINGS = (".csv", ".parquet", ".nc")
 _KINDS = {Diagrams: "diagrams", xr.Dataset: "dataset", xr.DataArray: "array"}
 
 
@@ -54,7 +55,13 @@ def save(
         raise InputError(
             f"save takes Diagrams, a Dataset or a DataArray, not a {type(result).__name__}."
         )
-    with writing(Place.at(url, storage_options), overwrite=overwrite) as writer:
+    place = Place.at(url, storage_options)
+    if place.name.lower().endswith(_FILE_ENDINGS):
+        raise InputError(
+            f"{place} is named like a file, but save writes a Zarr folder. End the name in .zarr, "
+            "or use tdaflow.to_table for CSV and Parquet, or xarray's to_netcdf."
+        )
+    with writing(place, overwrite=overwrite) as writer:
         if is_matrix(result):
             draft = staged_matrix(writer, result, append=not overwrite)
             snapshot = draft.state if draft.is_committed else draft.commit()

@@ -1,12 +1,10 @@
 """Finding the chunks of a store that are missing or damaged."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tdaflow.core.errors import StoreError
-from tdaflow.store.chunks import flaw
-from tdaflow.store.layout import METADATA
+from tdaflow.store.layout import METADATA, flaw
 from tdaflow.store.place import Place
 from tdaflow.store.snapshot import ATTACHED, Snapshot
 
@@ -37,6 +35,5 @@ def _problems(snapshot: Snapshot) -> dict[str, str]:
             keys += [f"{name}/{key}" for key in snapshot.chunk_keys(name)]
         except StoreError:
             problems[name] = "unchecked, because the list of its chunks is damaged"
-    with ThreadPoolExecutor(8) as pool:
-        flaws = pool.map(lambda key: flaw(snapshot.place.get(key)), keys)
-        return problems | {key: found for key, found in zip(keys, flaws, strict=True) if found}
+    flaws = snapshot.place.each(lambda key: flaw(snapshot.place.get(key)), keys)
+    return problems | {key: found for key, found in zip(keys, flaws, strict=True) if found}

@@ -148,7 +148,7 @@ def test_the_lock_of_a_killed_process_frees_itself(folder):
 def test_a_writer_whose_lease_ran_out_is_shut_out(bucket, monkeypatch):
     with writing(Place.at(bucket)) as stalled:
         draft = staged(stalled, sensors(5))
-        monkeypatch.setattr(lock.time, "time", lambda now=lock.time.time: now() + 60)
+        monkeypatch.setattr(lock, "LEASE_SECONDS", -1)
         tda.save(sensors(6), bucket)
         with pytest.raises(tda.LockedError, match="taken over"):
             draft.commit()

@@ -34,7 +34,7 @@ class FileStep(Selecting):
 
     def perform(self, run: Context, report: StepReport) -> None:
         entry, source = run.catalog[self.output], run.snapshot(self.input)
-        folder, name = entry.place().split()
+        folder, name = entry.place().parent, entry.place().name
         note = json.dumps([self.verb, self.model_dump(mode="json"), mark(source)]).encode()
         exists, noted = name in folder.names(), folder.get(key := f".{name}.tdaflow")
         if exists and not run.rebuild:
@@ -103,5 +103,4 @@ class PlotStep(FileStep):
         data = self.loaded(source, "diagrams", "dataset", "array")
         picture = io.BytesIO()
         plot(data, self.kind, self.variable, signal).savefig(picture, format=entry.format)
-        folder, name = entry.place().split()
-        folder.put(name, picture.getbuffer())
+        entry.place().write(picture.getvalue())
