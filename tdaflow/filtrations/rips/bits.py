@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tdaflow.core.jit import part
@@ -12,8 +13,18 @@ Word = np.uint64
 Words = NDArray[np.uint64]
 ZERO, ONE = Word(0), Word(1)
 
-_leading_zeros: Any = numbers.leading_zeros
-_trailing_zeros: Any = numbers.trailing_zeros
+
+def _zero_count(instruction: str) -> Any:
+    """LLVM's count of the zeros at one end of a word, which is 64 for an empty one."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero_is_undefined = context.get_constant(types.boolean, False)
+        return getattr(builder, instruction)(arguments[0], zero_is_undefined)
+
+    return intrinsic(lambda context, bits: (types.int64(types.uint64), emit))
+
+
+_leading_zeros, _trailing_zeros = _zero_count("ctlz"), _zero_count("cttz")
 
 
 def words_for(members: int) -> int:
@@ -30,13 +41,13 @@ def prefixes(members: int) -> Words:
 @part
 def lowest(bits: Word, word: int = 0) -> int:
     """The least member in the bits of this word."""
-    return 64 * word + int(np.int64(_trailing_zeros(bits)))
+    return 64 * word + _trailing_zeros(bits)
 
 
 @part
 def highest(bits: Word, word: int = 0) -> int:
     """The greatest member in the bits of this word, or the one before the word if it is empty."""
-    return 64 * word + 63 - int(np.int64(_leading_zeros(bits)))
+    return 64 * word + 63 - _leading_zeros(bits)
 
 
 @part
