@@ -1,16 +1,18 @@
 """The way to gudhi, which computes what our own loops do not, and back."""
 
+import math
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from itertools import chain
 from threading import Lock
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import TdaflowError
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Floats, Ints
 
 _NO_BARS = np.empty((0, 2))
 _importing = Lock()
@@ -26,6 +28,24 @@ def gudhi(user: str, module: str = "gudhi") -> ModuleType:
             f"{user} needs gudhi, which cannot be imported ({error}). "
             "Install it with pip, or on Linux for Arm from conda-forge."
         ) from error
+
+
+def as_coo(size: int, rows: Ints, columns: Ints, values: Floats) -> Any:
+    """A graph as gudhi takes it, with each edge once. An edge of value zero stays."""
+    from scipy.sparse import coo_matrix
+
+    return coo_matrix((values, (rows, columns)), (size, size))
+
+
+def collapsed(graph: Any) -> Any:
+    """A graph whose clique complex has the same diagrams, and far fewer cliques."""
+    module = gudhi("Homology above H1", "gudhi.flag_filtration.edge_collapse")
+    return module.reduce_graph(graph) if graph.nnz else graph
+
+
+def subsets(sizes: Ints, k: int) -> float:
+    """How many subsets of k members there are in all, of sets with these sizes."""
+    return float(math.prod(((sizes - i) / (i + 1) for i in range(k)), start=sizes >= k).sum())
 
 
 def collected(results: Iterable[Sequence[Floats]]) -> Bars:

@@ -1,19 +1,23 @@
 """The clique complex of a filtered graph, which is the Rips complex of its edges' levels."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats
+from tdaflow.core.memory import require_memory
 from tdaflow.filtrations.base import diagram_numbers
 from tdaflow.filtrations.graphs.block import Ends, GraphBlock
+from tdaflow.filtrations.graphs.jaccard import common_neighbours
 from tdaflow.filtrations.graphs.sweep import Levels, assembled
 from tdaflow.filtrations.graphs.triangles import MOST_EDGES, filled_cycles
-from tdaflow.filtrations.outside import gudhi
+from tdaflow.filtrations.outside import as_coo, collapsed, gudhi, subsets
 from tdaflow.filtrations.rips.spec import Rips, matrix_rips
 
 _BATCH_BYTES = 2**23
+_SIMPLEX_BYTES = 100
 
 
 def clique_bars(graphs: GraphBlock, levels: Levels, homology: tuple[int, ...]) -> Bars:
@@ -72,12 +76,27 @@ def _of_dense(graphs: GraphBlock, levels: Levels, homology: tuple[int, ...]) -> 
 def _of_sparse(graphs: GraphBlock, levels: Levels, homology: tuple[int, ...]) -> Bars:
     """For large graphs with few edges, whose matrices would be nearly all infinite."""
     simplex_tree, diagrams = gudhi("This clique complex").SimplexTree, []
-    for _, ends, rows in map(graphs.local_edges, range(len(graphs))):
-        tree = simplex_tree()
-        tree.insert_batch(ends.T, levels.edges[rows])
+    for size, ends, rows in map(graphs.local_edges, range(len(graphs))):
+        values = levels.edges[rows]
         if homology[-1] > 1:
-            tree.collapse_edges()
+            graph = collapsed(as_coo(size, *ends.T, values))
+            ends, values = np.column_stack((graph.row, graph.col)), graph.data
+        _require_cliques(GraphBlock.from_edges([size], ends), homology[-1] + 2)
+        tree = simplex_tree()
+        tree.insert_batch(ends.T, values)
         tree.expansion(homology[-1] + 1)
         tree.compute_persistence(2, persistence_dim_max=tree.dimension() <= homology[-1])
         diagrams += [tree.persistence_intervals_in_dimension(d) for d in homology]
     return Bars.from_list(diagrams)
+
+
+def _require_cliques(graph: GraphBlock, largest: int) -> None:
+    """Raise `TooLargeError` unless the cliques of up to ``largest`` vertices fit in memory."""
+    common = common_neighbours(graph)
+    # A clique is any of its edges with some of that edge's common neighbours.
+    cliques = sum(subsets(common, k - 2) / math.comb(k, 2) for k in range(2, largest + 1))
+    require_memory(
+        _SIMPLEX_BYTES * cliques,
+        f"The clique complex of a graph with {graph.vertex_count:,} vertices",
+        "Leave the graph out with isel, lower the highest homology, or drop clique=True.",
+    )

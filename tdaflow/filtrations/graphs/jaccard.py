@@ -5,13 +5,19 @@ J(u, v) = |N(u) ∩ N(v)| / |N(u) ∪ N(v)|, where no vertex is its own neighbou
 
 import numpy as np
 
-from tdaflow.core.jit import Floats, inline, jit
+from tdaflow.core.jit import Floats, Ints, inline, jit
 from tdaflow.filtrations.graphs.block import Adjacency, Ends, GraphBlock
 
 
 def jaccard_indices(graphs: GraphBlock) -> Floats:
     """The index of every edge."""
-    return _jaccard(graphs.skeleton.edges, graphs.adjacency())
+    common, degrees, ends = common_neighbours(graphs), graphs.degrees(), graphs.skeleton.edges
+    return common / (degrees[ends[:, 0]] + degrees[ends[:, 1]] - common)
+
+
+def common_neighbours(graphs: GraphBlock) -> Ints:
+    """How many triangles each edge lies in."""
+    return _common(graphs.skeleton.edges, graphs.adjacency())
 
 
 @inline
@@ -40,9 +46,9 @@ def common_count(few: Ends, many: Ends) -> int:
 
 
 @jit
-def _jaccard(edges: Ends, adjacency: Adjacency) -> Floats:
+def _common(edges: Ends, adjacency: Adjacency) -> Ints:
     offsets, neighbours = adjacency
-    indices, marks = np.empty(len(edges)), np.zeros(len(offsets), np.int32)
+    counts, marks = np.empty(len(edges), np.int64), np.zeros(len(offsets), np.int32)
     for edge in range(len(edges)):
         u, v = edges[edge, 0], edges[edge, 1]
         left, right = offsets[u + 1] - offsets[u], offsets[v + 1] - offsets[v]
@@ -55,5 +61,5 @@ def _jaccard(edges: Ends, adjacency: Adjacency) -> Floats:
         else:
             for at in range(offsets[v], offsets[v + 1]):
                 common += marks[neighbours[at]] == u + 1
-        indices[edge] = common / (left + right - common)
-    return indices
+        counts[edge] = common
+    return counts

@@ -10,7 +10,7 @@ import numpy as np
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats
 from tdaflow.core.memory import require_memory
-from tdaflow.filtrations.outside import collected, gudhi
+from tdaflow.filtrations.outside import as_coo, collapsed, collected, gudhi, subsets
 
 _USER = "Rips above H1, over another field than Z/2, or on a large cloud with a threshold,"
 _CURE = "Lower the threshold or the highest homology, or use fewer points."
@@ -45,16 +45,13 @@ def _symmetric(matrix: Floats) -> Floats:
 
 
 def _graph_of_matrix(matrix: Floats, limit: float) -> Any:
-    from scipy.sparse import coo_matrix
-
     matrix = _symmetric(matrix)
-    edges = np.tril(matrix <= min(limit, matrix.max(axis=1).min()), -1)
-    require_memory(_EDGE_BYTES * edges.sum(), f"Rips on {edges.sum():,} edges", _CURE)
-    return coo_matrix((matrix[edges], np.nonzero(edges)), matrix.shape)
+    u, v = np.tril(matrix <= min(limit, matrix.max(axis=1).min()), -1).nonzero()
+    require_memory(_EDGE_BYTES * len(u), f"Rips on {len(u):,} edges", _CURE)
+    return as_coo(len(matrix), u, v, matrix[u, v])
 
 
 def _graph_of_cloud(cloud: Floats, threshold: float) -> Any:
-    from scipy.sparse import coo_matrix
     from scipy.spatial import KDTree
 
     # The tree rounds in its own way, so it finds a few more edges, and exact lengths decide.
@@ -65,23 +62,19 @@ def _graph_of_cloud(cloud: Floats, threshold: float) -> Any:
     u, v = tree.query_pairs(reach, output_type="ndarray").T
     lengths = np.sqrt(sum((axis[u] - axis[v]) ** 2 for axis in cloud.T))
     near = lengths <= threshold
-    return coo_matrix((lengths[near], (u[near], v[near])), (len(cloud), len(cloud)))
+    return as_coo(len(cloud), u[near], v[near], lengths[near])
 
 
 def _of_graphs(graphs: Iterable[Any], homology: tuple[int, ...], field: int) -> Bars:
-    simplified = (_collapsed(graph, max(homology)) for graph in graphs)
-    return _reduce(simplified, "distance coo_matrix", homology, np.inf, field)
+    if homology[-1] > 1:
+        graphs = (_if_it_fits(collapsed(graph), homology[-1]) for graph in graphs)
+    return _reduce(graphs, "distance coo_matrix", homology, np.inf, field)
 
 
-def _collapsed(graph: Any, top: int) -> Any:
-    """A graph with the same diagrams and far fewer cliques, if those fit in memory."""
-    from scipy.special import comb
-
-    if top < 2 or not graph.nnz:
-        return graph
-    graph = gudhi(_USER, "gudhi.flag_filtration.edge_collapse").reduce_graph(graph)
+def _if_it_fits(graph: Any, top: int) -> Any:
+    """The graph, unless its cliques of up to ``top + 1`` vertices may be too many to list."""
     degrees = np.bincount(np.concatenate([graph.row, graph.col]), minlength=1)
-    cliques = max(comb(degrees, k).sum() / (k + 1) for k in range(min(top, degrees.max()) + 1))
+    cliques = max(subsets(degrees, k) / (k + 1) for k in range(min(top, degrees.max()) + 1))
     require_memory(_SIMPLEX_BYTES * cliques, f"Rips up to H{top} on {len(degrees):,} points", _CURE)
     return graph
 

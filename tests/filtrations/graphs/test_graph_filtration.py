@@ -176,6 +176,18 @@ def test_adjacency_matrices_equal_their_graphs(form):
     )
 
 
+def test_arrays_of_any_size_type_and_layout_can_stand_together():
+    rng, spec = np.random.default_rng(0), tda.GraphFiltration("weight")
+    arrays = [rng.integers(0, 3, (n, n)) for n in (5, 0, 1, 7, 4)]
+    arrays += [arrays[0] > 1, np.asfortranarray(arrays[3] / 2), arrays[3][::2, ::2]]
+    expected = spec([sparse.csr_array(array) for array in arrays])
+    for items in arrays, [*arrays, nx.Graph()]:
+        for actual, wanted in zip(spec(items), expected, strict=False):
+            assert_same_diagrams(actual, wanted)
+    with pytest.raises(tda.InputError, match="Item 8 is not a graph"):
+        spec([*arrays, np.ones((2, 3))])
+
+
 def test_a_stored_zero_is_an_edge():
     matrix = sparse.coo_array(([0.0, 2.0], ([0, 1], [1, 2])), (3, 3))
     assert bars(tda.GraphFiltration("weight"), matrix) == [[(0, INF)], []]
@@ -232,6 +244,15 @@ def test_fields_that_contradict_each_other_are_refused(fields, message):
 def test_a_graph_beyond_the_memory_budget_is_refused():
     with budgeted(2**24), pytest.raises(tda.TooLargeError, match="1,000,000 vertices"):
         tda.GraphFiltration()([sparse.csr_array((10**6, 10**6))])
+
+
+def test_a_sparse_graph_with_too_many_triangles_is_refused_but_one_with_a_hub_is_not():
+    core = sparse.block_diag([np.ones((200, 200)), sparse.eye_array(5000, k=1)])
+    with budgeted(2**25):
+        with pytest.raises(tda.TooLargeError, match="clique complex of a graph with 5,200"):
+            tda.GraphFiltration(clique=True)([core])
+        ((_, voids),) = tda.GraphFiltration(clique=True, homology=(1, 2))([nx.wheel_graph(3000)])
+    assert not len(voids)
 
 
 def test_a_graph_that_would_take_days_is_refused():
