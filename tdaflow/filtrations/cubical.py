@@ -4,7 +4,7 @@ Each value belongs to a closed square or cube, so cells that touch at a corner a
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,13 +41,19 @@ class Cubical(Filtration):
         return Cost(2e-5 + 1e-7 * cells, 64 * cells, 1 + values / 10 * len(self.homology))
 
     def of_items(self, items: Sequence[Any]) -> Bars:
-        grids = list(map(_unmasked, items))
-        present = np.array([grid is not None for grid in grids]).nonzero()[0]
+        present = []
+
+        def grids() -> Iterator[Floats]:  # One at a time, so that gudhi finds each in the cache.
+            for index, item in enumerate(items):
+                if (grid := _unmasked(item)) is not None:
+                    present.append(index)
+                    yield grid
+
         cubical = gudhi("Cubical", "gudhi.sklearn.cubical_persistence").CubicalPersistence(
             list(self.homology), homology_coeff_field=2, n_jobs=1
         )
-        found = cubical.fit(None).transform(grid for grid in grids if grid is not None)
-        return self._scatter(collected(found), present, len(items))
+        bars = collected(cubical.fit(None).transform(grids()))
+        return self._scatter(bars, np.array(present, np.int64), len(items))
 
 
 def _unmasked(grid: Floats) -> Floats | None:

@@ -55,7 +55,10 @@ class Takens(Spec):
 
     def __call__(self, series: ArrayLike) -> Floats:
         """The ``(points, coordinates)`` cloud of a ``(time,)`` or ``(time, channel)`` array."""
-        series = real(series)
+        try:
+            series = real(series)
+        except (TypeError, ValueError) as error:
+            raise InputError("Takens embeds real numbers. Pass a NumPy array of them.") from error
         if series.ndim not in (1, 2):
             raise InputError(
                 f"Takens embeds (time,) or (time, channel) arrays, not {series.shape}."

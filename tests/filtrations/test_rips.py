@@ -147,6 +147,7 @@ def test_a_small_matrix_with_many_live_classes_leaves_the_small_route():
     before, crowded, after = OF_MATRICES([ring, two_sides(12), ring])
     assert crowded[1].tolist() == [[1, 2]] * 11**2
     assert_same_diagrams(before + after, by_gudhi(ring) * 2)
+    assert_same_diagrams(OF_MATRICES([ring])[0], before)  # The thread's room was left clean.
 
 
 def test_overlapping_windows_with_many_cycles_outgrow_their_first_room():
@@ -156,6 +157,17 @@ def test_overlapping_windows_with_many_cycles_outgrow_their_first_room():
     assert len(actual[1]) == 39**2
     expected = [bars for i in range(11) for bars in by_gudhi(squareform(pdist(series[i:][:80])))]
     assert_same_diagrams(actual, expected)
+
+
+@pytest.mark.parametrize("kind", ["noise", "ties", "stuck", "wave"])
+@pytest.mark.parametrize("threshold", [None, 1.2])
+def test_whole_groups_of_windows_equal_the_direct_route(kind, threshold):
+    for n, step, count in (50, 1, 200), (50, 7, 20), (150, 1, 120), (300, 2, 50):
+        series = KINDS[kind](np.random.default_rng(n), n + (count - 1) * step, 3)
+        clouds = Clouds.of_series(series, (n, 3), 1, step)
+        actual, expected = (route(clouds, (0, 1), threshold) for route in (shared, direct))
+        np.testing.assert_array_equal(actual.offsets, expected.offsets)
+        np.testing.assert_array_equal(actual.points, expected.points)
 
 
 def test_a_large_cloud_with_a_threshold_needs_no_matrix():
@@ -177,6 +189,14 @@ def test_a_sphere_has_one_void_with_or_without_edge_collapse():
         actual = tda.Rips((0, 1, 2))([cloud])[0]
         assert_same_diagrams(actual, by_gudhi(squareform(pdist(cloud)), homology=(0, 1, 2)))
         assert (np.diff(actual[2]) > 0.2).sum() == 1
+
+
+@pytest.mark.parametrize("kind", ["ties", "duplicates", "constant", "outliers", "circle"])
+@pytest.mark.parametrize("threshold", [None, 1e-9, 2])
+def test_edge_collapse_keeps_ties_duplicates_and_thresholds(kind, threshold):
+    spec = tda.Rips((0, 1, 2), threshold=threshold)
+    cloud = KINDS[kind](np.random.default_rng(1), 30, 4)
+    assert_same_diagrams(spec([cloud])[0], oracles.rips(spec, cloud))
 
 
 def test_the_projective_plane_has_a_cycle_only_over_two():

@@ -28,7 +28,7 @@ _MOST_ROOM = 9
 
 def worth_sharing(points: int, step: int, top: int) -> bool:
     """Whether this route is the quickest to homology up to dimension ``top``."""
-    return step <= (min(points // 7, points // 16 + 4) if top else points // 150)
+    return step <= (min(points // 7, points // 28 + 6) if top else points // 150)
 
 
 def shared(clouds: Clouds, homology: tuple[int, ...], threshold: float | None) -> Bars:

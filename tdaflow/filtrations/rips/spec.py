@@ -108,7 +108,7 @@ class Rips(CloudFiltration):
         elif top:
             seconds, memory = seconds + 5e-9 * n**2, memory + direct_bytes(n)
         if step and self._shares(given, step):
-            seconds = 2e-6 + step * n * (5e-8 + 2e-10 * n)
+            seconds = 1e-6 + step * n * (3e-8 + 1.5e-10 * n)
         require_memory(memory, f"Rips on {given:,} points", SMALLER)
         return Cost(seconds, memory, n * (0 in self.homology) + n / 2 * (top > 0))
 
