@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import TdaflowError
@@ -30,7 +31,7 @@ def gudhi(user: str, module: str = "gudhi") -> ModuleType:
         ) from error
 
 
-def as_coo(size: int, rows: Ints, columns: Ints, values: Floats) -> Any:
+def as_coo(size: int, rows: ArrayLike, columns: ArrayLike, values: Floats) -> Any:
     """A graph as gudhi takes it, with each edge once. An edge of value zero stays."""
     from scipy.sparse import coo_matrix
 

@@ -79,7 +79,7 @@ def _of_sparse(graphs: GraphBlock, levels: Levels, homology: tuple[int, ...]) ->
     for size, ends, rows in map(graphs.local_edges, range(len(graphs))):
         values = levels.edges[rows]
         if homology[-1] > 1:
-            graph = collapsed(as_coo(size, *ends.T, values))
+            graph = collapsed(as_coo(size, ends[:, 0], ends[:, 1], values))
             ends, values = np.column_stack((graph.row, graph.col)), graph.data
         _require_cliques(GraphBlock.from_edges([size], ends), homology[-1] + 2)
         tree = simplex_tree()

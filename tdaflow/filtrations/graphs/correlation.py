@@ -16,10 +16,10 @@ from tdaflow.core.model import Threshold
 from tdaflow.filtrations.base import Cost
 from tdaflow.filtrations.graphs import sweep
 from tdaflow.filtrations.graphs.block import Skeleton
+from tdaflow.filtrations.rips.metrics import matrices_at_a_time
 from tdaflow.filtrations.rips.spec import matrix_rips
 from tdaflow.filtrations.stacked import StackedFiltration
 
-_BATCH_ENTRIES = 2**18
 _LEAST = np.finfo(np.float64).smallest_subnormal
 
 
@@ -77,7 +77,7 @@ class CorrelationNetwork(StackedFiltration):
         return self._slide(stack.reshape(-1, stack.shape[2]), stack.shape[1], stack.shape[1])
 
     def _slide(self, series: Floats, size: int, step: int) -> Bars:
-        blocks, batch = [], _BATCH_ENTRIES // series.shape[1] ** 2 + 1
+        blocks, batch = [], matrices_at_a_time(series.shape[1])
         for start in range(0, len(series) - size + 1, batch * step):
             stretch = series[start : start + (batch - 1) * step + size]
             matrices = _matrices(stretch, size, min(step, len(stretch)), self.absolute)

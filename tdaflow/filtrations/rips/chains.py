@@ -100,9 +100,8 @@ def _kill(chains: Chains, first: int, last: int, length: float) -> bool:
                 if row == len(notes):
                     return False
                 notes[Word(row), UNTIL], notes[Word(row), SOURCE] = until, source
-            pivot = notes[Word(row), PIVOT] = _sum(
-                chains.rows, source, killer, row, (pivot >> 6) + 1
-            )
+            pivot = _sum(chains.rows, source, killer, row, (pivot >> 6) + 1)
+            notes[Word(row), PIVOT] = pivot
         if pivot < 0:
             window = until + 1
             continue
@@ -164,7 +163,7 @@ def read(
     """
     table, lengths = group.generators.table, group.generators.lengths
     merged = born = live = 0
-    chains.deaths[0] = np.inf
+    chains.deaths[0] = np.inf  # Row 0 stands for no killer.
     for u in range(window * group.step, window * group.step + group.points):
         chains.forest[Word(u)] = u
     for g in range(group.generators.size[0]):

@@ -16,7 +16,7 @@ from tdaflow.filtrations.base import Cost, interleaved
 from tdaflow.filtrations.geometric import CloudFiltration
 from tdaflow.filtrations.rips.clouds import Clouds
 from tdaflow.filtrations.rips.greedy import greedy
-from tdaflow.filtrations.rips.metrics import euclidean
+from tdaflow.filtrations.rips.metrics import euclidean, matrices_at_a_time
 from tdaflow.filtrations.rips.spec import matrix_rips
 from tdaflow.filtrations.sublevel import Sublevel
 
@@ -52,7 +52,7 @@ class DtmRips(CloudFiltration):
         return Cost(5e-5 + 2 * rips.seconds, 24 * n**2 + rips.memory, rips.bars)
 
     def _of_stack(self, stack: Floats) -> Bars:
-        batch = 2**18 // self.cloud_shape(stack.shape[1:])[0] ** 2 + 1
+        batch = matrices_at_a_time(self.cloud_shape(stack.shape[1:])[0])
         return Bars.concat(
             [self._of_batch(stack[i : i + batch]) for i in range(0, len(stack), batch)]
         )

@@ -36,6 +36,11 @@ _ROUNDING = 1e-6
 _SAFE = 2.0**400
 
 
+def matrices_at_a_time(n: int) -> int:
+    """How many matrices of n points to make together, so that they stay in the cache."""
+    return 2**18 // n**2 + 1
+
+
 @loop
 def is_tame(values: Floats) -> bool:
     """Whether the square of each difference in a flat array is safe from over- and underflow."""

@@ -32,14 +32,13 @@ from tdaflow.filtrations.rips.metrics import (
     distances,
     euclidean,
     is_tame,
+    matrices_at_a_time,
     require_distances,
 )
 from tdaflow.filtrations.rips.shared import shared, worth_sharing
 
 _LARGE, _HUGE = 4096, 16384
 """Points from which a threshold may, and must, be trusted to leave few of all possible edges."""
-_BATCH_ENTRIES = 2**18
-"""How many entries of distance matrices are made at a time."""
 
 
 def _prime(value: int) -> int:
@@ -161,7 +160,7 @@ class Rips(CloudFiltration):
 
     def _through_matrices(self, clouds: Clouds) -> Bars:
         require_memory(32 * clouds.points**2, f"A matrix of {clouds.points:,} points", SMALLER)
-        blocks, batch = [], _BATCH_ENTRIES // clouds.points**2 + 1
+        blocks, batch = [], matrices_at_a_time(clouds.points)
         for start in range(0, clouds.total, batch):
             indices = range(start, min(start + batch, clouds.total))
             matrices = [distances(clouds.cloud(i), self.metric) for i in indices]
