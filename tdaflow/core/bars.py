@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, count, pairwise
+from itertools import accumulate, chain, count, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -101,7 +101,7 @@ class Bars:
     @property
     def owners(self) -> Ints:
         """The diagram that each bar belongs to."""
-        return np.repeat(np.arange(len(self)), self.counts)
+        return np.arange(len(self)).repeat(self.counts)
 
     def to_list(self) -> list[Floats | None]:
         """Each diagram as an ``(n, 2)`` view, or ``None`` where it is missing."""
@@ -147,7 +147,7 @@ class Bars:
 
     def upright(self) -> Self:
         """Each bar as the interval it covers. Extended persistence has bars that run downwards."""
-        if (self.deaths >= self.births).all():
+        if not np.count_nonzero(self.deaths < self.births):
             return self
         return replace(self, points=np.sort(self.points, axis=1))
 
@@ -166,6 +166,30 @@ def is_nested(row: object) -> bool:
         return isinstance(row, (list, tuple)) and any(np.ndim(diagram) == 2 for diagram in row)
     except ValueError:  # Ragged, so neither. Reading it as a diagram will say so.
         return False
+
+
+def unnested(samples: Iterable[Any], each: int | None = None) -> tuple[Bars, tuple[int, ...]]:
+    """Users' diagrams and their shape: one for each sample, or a list with ``each`` for each.
+
+    Without ``each``, the samples show which it is.
+    """
+    samples = list(samples)
+    if each is None:
+        first = next((s for s in samples if s is not None and not _is_bare_list(s)), None)
+        if not is_nested(first):
+            return Bars.from_list(samples), (len(samples),)
+        each = len(first)  # type: ignore[arg-type]
+    rows = [[None] * each if row is None else row for row in samples]
+    if not all(hasattr(row, "__len__") and len(row) == each for row in rows):
+        raise InputError(f"Each sample needs {each} diagrams, one for each dimension.")
+    return Bars.from_list(chain.from_iterable(rows)), (len(rows), each)
+
+
+def _is_bare_list(sample: object) -> bool:
+    """Whether this is a list without a number in it, which would fit either form."""
+    return isinstance(sample, (list, tuple)) and all(
+        part is None or (isinstance(part, (list, tuple)) and not part) for part in sample
+    )
 
 
 def _joined(arrays: list[Floats]) -> tuple[Floats, Ints]:

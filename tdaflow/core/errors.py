@@ -12,6 +12,12 @@ class InputError(TdaflowError, ValueError):
     """The data cannot be used as it is."""
 
 
+class SelectionError(InputError, KeyError, IndexError):
+    """There is no such label, position or dimension. It is caught as xarray's errors are."""
+
+    __str__ = Exception.__str__  # KeyError's would put the message in quotes.
+
+
 class TooLargeError(InputError):
     """The job needs more memory or disk than there is."""
 

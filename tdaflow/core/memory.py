@@ -13,13 +13,14 @@ from tdaflow.core.errors import TooLargeError
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_ARENA_MAX = -8
+_MACHINE_BYTES = psutil.virtual_memory().total
 
 _budget: ContextVar[float | None] = ContextVar("budget", default=None)
 
 
 def memory_budget() -> float:
     """Bytes that the current task may use. Outside a task, half of the machine's memory."""
-    return _budget.get() or psutil.virtual_memory().total / 2
+    return _budget.get() or _MACHINE_BYTES / 2
 
 
 @contextmanager

@@ -43,10 +43,11 @@ class Spec(Model):
 
     @classmethod
     def from_dict(cls, data: Any) -> Self:
-        """The spec of this kind that ``{name: parameters}``, or a bare name, stands for."""
+        """The spec of this kind that ``{name: parameters}``, its JSON text or a name stands for."""
         if isinstance(data, cls):
             return data
-        data = {data: None} if isinstance(data, str) else data
+        if isinstance(data, str):
+            data = _parsed(data) if data.startswith("{") else {data: None}
         if not isinstance(data, Mapping) or len(data) != 1:
             raise SpecError(
                 f"{data!r:.80} is not a {cls.__name__.lower()}. Give one name with its parameters, "
@@ -95,6 +96,13 @@ class ByName:
         reference = WithJsonSchema({"kind": kind.__name__})
         parse, dump = BeforeValidator(kind.from_dict), PlainSerializer(Spec.to_dict)
         return handler.generate_schema(Annotated[Any, parse, dump, reference])
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise SpecError(f"{text!r:.80} is not JSON: {error}. Pass a spec or its name.") from None
 
 
 def given(value: Any) -> Any:

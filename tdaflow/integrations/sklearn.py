@@ -2,15 +2,12 @@
 
 # ruff: noqa: N803 (scikit-learn calls its input X)
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-import dask
 import numpy as np
 import pandas as pd
-import xarray as xr
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
@@ -20,8 +17,11 @@ from tdaflow import lazy
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Model
+from tdaflow.lazy.describe import feature_rows, named_descriptors
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
 from tdaflow.lazy.features import as_dataset, column_names, wide_arrays
+from tdaflow.lazy.pairs.summed import summed_matrix
+from tdaflow.lazy.persistence import computed_persistence
 
 
 class _SpecEstimator(BaseEstimator):
@@ -36,6 +36,10 @@ class _SpecEstimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         self.spec = _changed({"spec": self.spec}, params)["spec"]
         return self
+
+    def _require_fitted(self) -> None:
+        if "spec_" not in vars(self):  # scikit-learn's test takes longer than a small transform.
+            check_is_fitted(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -70,7 +74,7 @@ class Persistence(TransformerMixin, _SpecEstimator, auto_wrap_output_keys=None):
 
     def transform(self, X: Any) -> Diagrams:
         """The diagrams of what `tdaflow.persistence` takes, or of a table with a series a row."""
-        return lazy.persistence(_items(X), getattr(self, "spec_", self.spec)).compute()
+        return computed_persistence(_items(X), getattr(self, "spec_", self.spec))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """A name for each of a sample's diagrams."""
@@ -87,7 +91,7 @@ class Persistence(TransformerMixin, _SpecEstimator, auto_wrap_output_keys=None):
 
 
 def _items(X: Any) -> Any:
-    data = X.to_numpy() if isinstance(X, pd.DataFrame | pd.Series) else X
+    data = X.to_numpy() if isinstance(X, (pd.DataFrame, pd.Series)) else X
     return list(data) if isinstance(data, np.ndarray) else data
 
 
@@ -108,29 +112,37 @@ class Vectoriser(TransformerMixin, _SpecEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the unset fields from `Diagrams`, or from a list of arrays."""
         diagrams = _samples(X)
-        self.spec_ = lazy.fit(self.spec, diagrams, _classes(y))
-        self.feature_names_ = column_names(self._describe(diagrams), 1)
+        spec = lazy.fit(self.spec, diagrams, _classes(y))
+        self.feature_names_ = _names(diagrams, spec)
+        self.spec_, self._layout = spec, diagrams.row_layout()
         return self
 
     def transform(self, X: Any) -> Floats:
         """The features, which are NaN for a missing diagram."""
-        check_is_fitted(self)
-        arrays = self._describe(_samples(X))
-        if column_names(arrays, 1) != self.feature_names_:
+        self._require_fitted()
+        diagrams = _samples(X)
+        is_as_fitted = diagrams.row_layout() == self._layout
+        if not is_as_fitted and _names(diagrams, self.spec_) != self.feature_names_:
             raise InputError(
                 "These diagrams give other features than those that Vectoriser was fitted to. "
                 "Give them the same homology, and the same other dimensions."
             )
-        values = dask.compute(*(array.data for array in arrays.values()))
-        return np.hstack([each.reshape(len(each), math.prod(each.shape[1:])) for each in values])
+        return feature_rows(diagrams, named_descriptors(self.spec_).values())
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """`fit` and `transform`, which read a list of arrays only once."""
+        diagrams = _samples(X)
+        return self.fit(diagrams, y).transform(diagrams)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """A name such as ``betti_curve_homology=1_filtration=0.5`` for each column."""
-        check_is_fitted(self)
+        self._require_fitted()
         return np.array(self.feature_names_, object)
 
-    def _describe(self, diagrams: Diagrams) -> dict[Any, xr.DataArray]:
-        return wide_arrays(as_dataset(lazy.describe(diagrams, self.spec_)), diagrams.dims[:1])
+
+def _names(diagrams: Diagrams, spec: Any) -> list[str]:
+    features = as_dataset(lazy.describe(diagrams, spec))
+    return column_names(wide_arrays(features, diagrams.dims[:1]), 1)
 
 
 class Kernel(TransformerMixin, _SpecEstimator):
@@ -160,24 +172,18 @@ class Kernel(TransformerMixin, _SpecEstimator):
 
     def transform(self, X: Any) -> Floats:
         """A row for each of these samples, and a column for each training sample."""
-        check_is_fitted(self)
-        return self._matrix(_samples(X), self.diagrams_)
+        self._require_fitted()
+        return summed_matrix(_samples(X), self.spec_, self.diagrams_)
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """The symmetric matrix of the training samples, at half the cost of `transform`."""
-        return self.fit(X, y)._matrix(self.diagrams_, None)
+        self.fit(X, y)
+        return summed_matrix(self.diagrams_, self.spec_)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """A name for each training sample."""
-        check_is_fitted(self)
+        self._require_fitted()
         return np.array([f"{self.spec_.yaml_name}_{i}" for i in range(len(self.diagrams_))], object)
-
-    def _matrix(self, diagrams: Diagrams, against: Diagrams | None) -> Floats:
-        dim = diagrams.dims[0]
-        matrices = lazy.pairwise(diagrams, self.spec_, against, dim)
-        pair = (dim, f"{dim}_other")
-        others = [other for other in matrices.dims if other not in pair]
-        return matrices.sum(others, skipna=False).transpose(*pair).values
 
 
 def _samples(data: Any) -> Diagrams:

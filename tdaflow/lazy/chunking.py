@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tdaflow.filtrations.base import Cost
+from tdaflow.core.memory import budgeted
+from tdaflow.filtrations.base import Cost, Filtration
 from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES
+from tdaflow.lazy.resources import resources
 
 TASK_SECONDS = 0.25
 """Long enough to hide the scheduler's two milliseconds a task."""
@@ -15,6 +18,28 @@ SHORTEST_TASK = 0.01
 MOST_TASKS = 10_000
 BLOCK_BYTES = 16 * 2**20
 """What a task may read or return, which keeps memory flat however long the job is."""
+
+
+class Plan(NamedTuple):
+    """How equal items are shared among tasks."""
+
+    cost: Cost
+    """Of one item."""
+    capacity: int
+    """How many items a task takes."""
+    memory: float
+    """The bytes that a task may use."""
+
+
+def plan(
+    filtration: Filtration, shape: tuple[int, ...], step: int | None, items: int, nbytes: float
+) -> Plan:
+    """The plan for so many items of this shape, for each of which a task reads ``nbytes``."""
+    machine = resources()
+    memory = machine.task_memory(items)
+    with budgeted(memory):
+        cost = filtration.cost(shape, step)
+    return Plan(cost, items_per_task(cost, items, nbytes, machine.threads), memory)
 
 
 def output_bytes(cost: Cost) -> float:
@@ -43,12 +68,14 @@ def balanced(seconds: ArrayLike, nbytes: ArrayLike, threads: int) -> tuple[int, 
     shares = np.maximum(
         seconds / task_seconds(seconds.sum(), threads), np.asarray(nbytes) / BLOCK_BYTES
     )
+    if shares.sum() <= 1:
+        return (len(shares),)
     filled = np.concatenate(([0], np.cumsum(shares)))
     edges = [0]
     while edges[-1] < len(shares):
         fits = int(np.searchsorted(filled, filled[edges[-1]] + 1 + 1e-9, side="right")) - 1
         edges.append(max(fits, edges[-1] + 1))
-    return tuple(np.diff(edges).tolist()) or (0,)
+    return tuple(np.diff(edges).tolist())
 
 
 def block_shape(shape: Sequence[int], capacity: int) -> tuple[int, ...]:
@@ -58,6 +85,12 @@ def block_shape(shape: Sequence[int], capacity: int) -> tuple[int, ...]:
         chunks.append(evenly(length, capacity))
         capacity //= chunks[-1]
     return tuple(reversed(chunks))
+
+
+def cut(length: int, size: int) -> tuple[int, ...]:
+    """Chunks of this size, and a last one with what is left."""
+    whole, rest = divmod(length, size)
+    return (size,) * whole + ((rest,) if rest or not whole else ())
 
 
 def evenly(length: int, most: int) -> int:

@@ -10,11 +10,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Ints
 from tdaflow.filtrations.base import Cost, Filtration
 from tdaflow.filtrations.graphs.block import GraphBlock
 from tdaflow.lazy import chunking
+from tdaflow.lazy.labels import explained, one_each
 from tdaflow.lazy.resources import resources
 from tdaflow.lazy.tasks import Chunks, Index, chunk_of, from_tasks, spans
 
@@ -89,22 +89,17 @@ class Collection:
 
     def isel(self, *args: Any, **kwargs: Any) -> Self:
         """Select by position, as `xarray.DataArray.isel` does. One item is a collection of one."""
-        return self._keeping(self._numbered().isel(*args, **kwargs))
+        with explained("isel", self.sizes):
+            return self._keeping(self._numbered().isel(*args, **kwargs))
 
     def sel(self, *args: Any, **kwargs: Any) -> Self:
         """Select by label, as `xarray.DataArray.sel` does. One item is a collection of one."""
-        return self._keeping(self._numbered().sel(*args, **kwargs))
+        with explained("sel", self.sizes):
+            return self._keeping(self._numbered().sel(*args, **kwargs))
 
     def assign_coords(self, coords: Mapping[str, ArrayLike] | None = None, **named: Any) -> Self:
         """Add or replace labels, each with one value for each item."""
-        labels = {**(coords or {}), **named}
-        for name, values in labels.items():
-            if np.shape(values) != (len(self),):
-                raise InputError(
-                    f"The labels {name!r} have shape {np.shape(values)}. "
-                    f"Give one value for each of the {len(self)} items."
-                )
-        along = {name: (self.dim, np.asarray(values)) for name, values in labels.items()}
+        along = one_each({**(coords or {}), **named}, self.dim, len(self))
         return replace(self, coords=self.coords.assign(along))
 
     def digests(self) -> xr.DataArray:
@@ -118,17 +113,25 @@ class Collection:
         return None
 
     def map(
+        self, label: str, function: Callable[[Any], NDArray[Any]], dtype: DTypeLike = object
+    ) -> da.Array:
+        """The lazy array with an entry of ``function(items)`` for each item."""
+        values, order = self.map_stored(label, function, dtype=dtype)
+        return values if order is None else values[order]
+
+    def map_stored(
         self,
         label: str,
-        function: Callable[[Any], NDArray[Any]],
+        function: Callable[[Any], Any],
         costs: Cost | None = None,
         tail: Chunks = (),
         dtype: DTypeLike = object,
-    ) -> da.Array:
-        """The lazy array with a row of ``function(items)`` for each item, chunked as ``tail``.
+    ) -> tuple[da.Array, Ints | None]:
+        """An array of chunks ``function(items)``, and where in it each item is, unless in order.
 
         Items are visited as they are stored, so each block that is needed is loaded once.
-        With ``costs``, a block that would take long is shared among tasks.
+        With ``costs``, a block that would take long is shared among tasks. ``tail`` is the chunks
+        of any further axes.
         """
         stored, first, order = np.unique(self.positions, return_index=True, return_inverse=True)
         if costs is not None:
@@ -150,7 +153,7 @@ class Collection:
 
         chunks = ([len(chosen) for _, chosen in parts], *tail)
         rows = from_tasks(label, call, chunks, [self.blocks], dtype)
-        return rows if np.array_equal(stored, self.positions) else rows[order]
+        return rows, None if np.array_equal(stored, self.positions) else order
 
     def __repr__(self) -> str:
         head = f"<tdaflow.{type(self).__name__} ({self.dim}: {len(self)})>"

@@ -3,8 +3,8 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any, overload
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, overload
 
 import dask.array as da
 import numpy as np
@@ -12,13 +12,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from tdaflow.core.errors import InputError, SpecError
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Bools, Floats
 from tdaflow.core.memory import require_memory
 from tdaflow.lazy import chunking
-from tdaflow.lazy.cells import Block
+from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
-from tdaflow.lazy.labels import extended, labelled
+from tdaflow.lazy.labels import Labels, labelled
 from tdaflow.lazy.resources import task_limits, warn_client
+from tdaflow.lazy.tasks import Index, chunk_of, computed_chunks, from_tasks
 from tdaflow.vectors.base import Descriptor, chosen
 
 Axes = dict[str, NDArray[Any]]
@@ -46,115 +47,190 @@ def describe(diagrams: Any, spec: Any) -> xr.DataArray | xr.Dataset:
     >>> tda.describe([[(0, 1), (1, 3)], [], None], tda.TotalPersistence()).values
     array([ 3.,  0., nan])
     """
-    diagrams = as_diagrams(diagrams).chunk()
+    diagrams = as_diagrams(diagrams)
+    variables, labels = _together(diagrams, named_descriptors(spec))
+    if not isinstance(spec, Mapping):
+        ((name, (dims, values, attrs)),) = variables.items()
+        return labelled(values, dims, labels.coords, attrs, name)
+    for name in variables:
+        if name in labels or name in diagrams.dims:
+            raise SpecError(f"{name!r} is the name of a coordinate. Name the descriptor otherwise.")
+    return xr.Dataset(variables, labels.coords, diagrams.attrs)
+
+
+def named_descriptors(spec: Any) -> dict[str, Descriptor]:
+    """One descriptor under its own name, or a mapping of them, checked."""
     if not isinstance(spec, Mapping):
         spec = Descriptor.from_dict(spec)
-        return _together(diagrams, {spec.yaml_name: spec})[spec.yaml_name]
+        return {spec.yaml_name: spec}
     if not spec:
         raise SpecError("There is no descriptor to compute. Give at least one name and spec.")
-    arrays = _together(diagrams, {name: Descriptor.from_dict(each) for name, each in spec.items()})
-    for name in arrays:
-        if any(name in array.coords for array in arrays.values()):
-            raise SpecError(f"{name!r} is the name of a coordinate. Name the descriptor otherwise.")
-    aligned = xr.align(*arrays.values(), join="outer", copy=False)
-    return xr.Dataset(dict(zip(arrays, aligned, strict=True)), attrs=diagrams.attrs)
+    return {name: Descriptor.from_dict(each) for name, each in spec.items()}
 
 
-def _together(diagrams: Diagrams, specs: Mapping[str, Descriptor]) -> dict[str, xr.DataArray]:
-    """Every descriptor, from one set of unpacked blocks."""
-    for spec in specs.values():
+def feature_rows(diagrams: Diagrams, specs: Iterable[Descriptor]) -> Floats:
+    """What `describe` would give, computed, with a row for each entry of the first dimension.
+
+    Each descriptor has only the homology that it chose. Nothing is checked.
+    """
+    evaluations = [_Evaluation.of(spec, diagrams) for spec in specs]
+    if diagrams.is_small:
+        return _rows(Block(diagrams.to_bars(), diagrams.shape), evaluations)
+    blocks = _bounded(diagrams, evaluations, diagrams.dims[1:]).blocks()
+
+    def call(index: Index) -> tuple[Any, ...]:
+        return _limited, _rows, chunk_of(blocks, index), evaluations
+
+    return np.concatenate(computed_chunks(from_tasks("features", call, blocks.chunks, [blocks])))
+
+
+class _Evaluation(NamedTuple):
+    """A descriptor as a function of a block, which holds all the homology if it chooses some."""
+
+    spec: Descriptor
+    axis: int | None
+    """The axis of homology, if the descriptor leaves out or joins its entries."""
+    positions: list[int]
+    """The entries that it takes."""
+    dimensions: list[int]
+    """Their dimensions of homology."""
+
+    @classmethod
+    def of(cls, spec: Descriptor, diagrams: Diagrams) -> "_Evaluation":
+        if spec.homology is None and not spec.joins_homology:
+            return cls(spec, None, [], [])
+        along, labels = diagrams.find_label("homology") or ((), np.array(0))
+        present = labels.ravel().tolist()
+        positions = [i for i, k in enumerate(present) if k in (spec.homology or present)]
+        is_cut = along and (spec.joins_homology or len(positions) < len(present))
+        axis = diagrams.dims.index(along[0]) if is_cut else None
+        return cls(spec, axis, positions, [present[i] for i in positions])
+
+    def __call__(self, block: Block) -> Floats:
+        """Values along the block's axes, less that of joined homology, and then the result's."""
+        if self.axis is not None:
+            order = block.positions().take(self.positions, self.axis)
+            block = block.at(np.moveaxis(order, self.axis, -1) if self.joins else order)
+        values = self.spec.of_bars(block.bars, self.dimensions, warn_client)
+        return values.reshape((block.shape[:-1] if self.joins else block.shape) + values.shape[1:])
+
+    @property
+    def joins(self) -> bool:
+        """Whether the axis of homology is gone from the result."""
+        return self.axis is not None and self.spec.joins_homology
+
+
+def _together(diagrams: Diagrams, specs: Mapping[str, Descriptor]) -> tuple[dict[str, Any], Labels]:
+    """Each descriptor's dimensions, values and attributes, from one set of blocks; and labels."""
+    diagrams = _selected(diagrams, specs.values())
+    evaluations = {name: _Evaluation.of(spec, diagrams) for name, spec in specs.items()}
+    cutting = [each for each in evaluations.values() if each.axis is not None]
+    blocks = _bounded(diagrams, evaluations.values(), ["homology"] if cutting else []).blocks()
+
+    # The result has the homology that some descriptor keeps.
+    labels, shown = diagrams.copy_labels(), []
+    keeping = [each for each in evaluations.values() if not each.joins]
+    if cutting and not keeping:
+        labels = Labels(labels.coords.to_dataset().drop_dims("homology").coords)
+    elif cutting:
+        shown = list(range(diagrams.sizes["homology"]))
+        if all(each.axis is not None for each in keeping):
+            shown = sorted({position for each in keeping for position in each.positions})
+            labels = Labels(labels.coords.to_dataset().isel(homology=shown).coords)
+
+    variables, all_axes = {}, _distinct_axes(specs)
+    for name, each in evaluations.items():
+        axes = all_axes[name]
+        _require_free(axes, each.spec, diagrams)
+        labels = labels.plus({axis: ((axis,), values) for axis, values in axes.items()})
+        dims = [dim for dim in diagrams.dims if not (each.joins and dim == "homology")]
+        notes = {"descriptor": json.dumps(each.spec.to_dict()), "axes": json.dumps(list(axes))}
+        variables[name] = (*dims, *axes), _mapped(each, blocks, shown), diagrams.attrs | notes
+    return variables, labels
+
+
+def _selected(diagrams: Diagrams, specs: Collection[Descriptor]) -> Diagrams:
+    """Check the descriptors. Homology that is stacked is chosen here, and otherwise by tasks."""
+    for spec in specs:
         spec.require_fitted()
-        spec.select(diagrams)
-    axes = _distinct_axes(specs)
-    choices = {spec.homology for spec in specs.values()}
-    if len(choices) > 1 and "homology" not in diagrams.dims and np.ndim(diagrams["homology"]):
+        if spec.homology is not None or spec.joins_homology:
+            spec.select(diagrams.coords.to_dataset())
+    along, _ = diagrams.find_label("homology") or ((), None)
+    if along in ((), ("homology",)):
+        return diagrams
+    if len(choices := {spec.homology for spec in specs}) > 1:
         raise InputError(
             "Descriptors choose different homology, but these diagrams have it stacked with "
             "something else. Describe them before stacking."
         )
-    if None not in choices:
-        diagrams = chosen(diagrams, tuple({k for choice in choices for k in choice or ()}))
-    mixed = len(choices) > 1 or any(spec.joins_homology for spec in specs.values())
-    diagrams = _bounded(diagrams, specs.values(), mixed)
-    blocks = diagrams.blocks()
-    return {name: _describe(diagrams, blocks, spec, axes[name]) for name, spec in specs.items()}
+    return chosen(diagrams, choices.pop())
 
 
-def _describe(diagrams: Diagrams, blocks: da.Array, spec: Descriptor, axes: Axes) -> xr.DataArray:
-    if taken := [axis for axis in axes if axis in (*diagrams.dims, *diagrams.coords)]:
-        raise InputError(
-            f"{type(spec).__name__} adds the axis {taken[0]!r}, which the diagrams have already. "
-            f"Rename theirs with .rename({taken[0]}=...)."
-        )
-    picked = chosen(diagrams, spec.homology)
-    dims, coords = picked.dims, picked.coords
-    # Where a descriptor leaves out or joins dimensions of homology, each block holds them all.
-    along, positions, lengths = None, None, {}
-    if "homology" in dims and (spec.joins_homology or picked.shape != diagrams.shape):
-        along = dims.index("homology")
-        positions = np.flatnonzero(np.isin(diagrams["homology"], picked["homology"])).tolist()
-        lengths = {along: 1 if spec.joins_homology else len(positions)}
-    kept, added = tuple(range(len(dims))), dict(enumerate(spec.result_shape(), len(dims)))
-    values = da.blockwise(
-        _evaluate,
-        (*kept, *added),
-        *(blocks, kept),
-        new_axes=added,
-        adjust_chunks=lengths,
-        meta=np.empty((0,) * (len(kept) + len(added))),
-        token=spec.yaml_name,
-        spec=spec,
-        along=along,
-        positions=positions,
-        dimensions=np.ravel(coords.get("homology", 0)).tolist() if spec.joins_homology else None,
-    )
-    if spec.joins_homology and along is not None:
-        values, single = values.squeeze(along), picked.isel(homology=0, drop=True)
-        dims, coords = single.dims, single.coords
-    notes = {"descriptor": json.dumps(spec.to_dict()), "axes": json.dumps(list(axes))}
-    coords = extended(coords, **{axis: (axis, labels) for axis, labels in axes.items()})
-    return labelled(values, (*dims, *axes), coords, diagrams.attrs | notes, spec.yaml_name)
+def _require_free(axes: Axes, spec: Descriptor, diagrams: Diagrams) -> None:
+    for axis in axes:
+        if axis in diagrams.dims or diagrams.find_label(axis):
+            raise InputError(
+                f"{type(spec).__name__} adds the axis {axis!r}, which the diagrams have already. "
+                f"Rename theirs with .rename({axis}=...)."
+            )
 
 
-def _evaluate(
-    block: Block,
-    spec: Descriptor,
-    along: int | None,
-    positions: list[int],
-    dimensions: list[int] | None,
-) -> Floats:
-    bars, shape = block.bars, list(block.shape)
-    if along is not None:
-        order = np.arange(len(bars)).reshape(shape).take(positions, along)
-        if spec.joins_homology:
-            order = np.moveaxis(order, along, -1)
-        bars, shape[along] = bars.take(order.ravel()), 1 if spec.joins_homology else len(positions)
+def _mapped(evaluation: _Evaluation, blocks: da.Array, shown: list[int]) -> da.Array:
+    """The lazy values. If it cuts homology, they have the entries at the ``shown`` positions."""
+    axis, chunks, slots = evaluation.axis, list(blocks.chunks), None
+    if axis is not None and evaluation.joins:
+        del chunks[axis]
+    elif axis is not None:
+        chunks[axis], slots = (len(shown),), np.isin(shown, evaluation.positions)
+
+    def call(index: Index) -> tuple[Any, ...]:
+        at = index[: len(chunks)]
+        at = (*at[:axis], 0, *at[axis:]) if evaluation.joins else at
+        return _limited, _padded, chunk_of(blocks, at), evaluation, slots
+
+    added = [(length,) for length in evaluation.spec.result_shape()]
+    return from_tasks(evaluation.spec.yaml_name, call, [*chunks, *added], [blocks], np.float64)
+
+
+def _padded(block: Block, evaluation: _Evaluation, slots: Bools | None) -> Floats:
+    """The values in these slots of the axis of homology, with NaN in the others."""
+    values, axis = evaluation(block), evaluation.axis
+    if slots is None or axis is None or slots.all():
+        return values
+    padded = np.full((*values.shape[:axis], len(slots), *values.shape[axis + 1 :]), np.nan)
+    padded.swapaxes(0, axis)[slots] = values.swapaxes(0, axis)
+    return padded
+
+
+def _rows(block: Block, evaluations: list[_Evaluation]) -> Floats:
+    parts = [evaluate(block) for evaluate in evaluations]
+    parts = [part.reshape(len(part), math.prod(part.shape[1:])) for part in parts]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def _limited(function: Callable[..., Floats], *arguments: Any) -> Floats:
     with task_limits():
-        values = spec.of_bars(bars, dimensions, warn_client)
-    return values.reshape((*shape, *values.shape[1:]))
+        return function(*arguments)
 
 
-def _bounded(diagrams: Diagrams, specs: Iterable[Descriptor], whole_homology: bool) -> Diagrams:
-    """The diagrams in blocks whose results stay small."""
+def _bounded(
+    diagrams: Diagrams, evaluations: Iterable[_Evaluation], whole: Sequence[Hashable]
+) -> Diagrams:
+    """The diagrams in blocks whose results stay small, and that hold all of some dimensions."""
     nbytes = 1
-    for spec in specs:
+    for spec, *_ in evaluations:
         nbytes += (size := 8 * math.prod(spec.result_shape()))
         require_memory(size, f"One result of {type(spec).__name__}", "Make it smaller.")
-    capacity = max(1, 2 * chunking.BLOCK_BYTES // nbytes)
-    chunks = dict(zip(diagrams.dims, diagrams.chunks or (), strict=True))
-    if whole_homology:
-        parts = chunks.pop("homology", (1,))
-        diagrams = diagrams.chunk(homology=-1) if len(parts) > 1 else diagrams
-        capacity = max(1, capacity // sum(parts))
-    largest = [max(sizes) for sizes in chunks.values()]
-    if math.prod(largest) <= capacity:
-        return diagrams
-    most = chunking.block_shape(largest, capacity)
+    row = math.prod(diagrams.sizes[dim] for dim in whole)
+    capacity = max(1, 2 * chunking.BLOCK_BYTES // (nbytes * max(1, row)))
+    chunks = dict(zip(diagrams.dims, diagrams.usual_chunks(), strict=True))
+    free = {dim: sizes for dim, sizes in chunks.items() if dim not in whole}
+    most = chunking.block_shape([max(sizes) for sizes in free.values()], capacity)
     split = {
-        dim: sum((da.core.normalize_chunks(n, (size,))[0] for size in sizes), ())
-        for (dim, sizes), n in zip(chunks.items(), most, strict=True)
+        dim: tuple(n for size in sizes for n in chunking.cut(size, length))
+        for (dim, sizes), length in zip(free.items(), most, strict=True)
     }
-    return diagrams.chunk(split)
+    return diagrams.chunk(split | {dim: (diagrams.sizes[dim],) for dim in whole})
 
 
 def _distinct_axes(specs: Mapping[str, Descriptor]) -> dict[str, Axes]:

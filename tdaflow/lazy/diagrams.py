@@ -1,8 +1,7 @@
 """The labelled, ragged, lazy container of persistence diagrams."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from copy import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import dask.array as da
@@ -11,18 +10,19 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tdaflow.core.bars import Bars, is_nested
-from tdaflow.core.errors import InputError, choices
-from tdaflow.core.jit import Floats
-from tdaflow.lazy.cells import pack, packed, rooted_where, unpack, unpacked
-from tdaflow.lazy.chunking import block_shape
-from tdaflow.lazy.labels import labelled
+from tdaflow.core.bars import Bars, offsets_of, unnested
+from tdaflow.core.errors import InputError
+from tdaflow.core.jit import Bools, Floats
+from tdaflow.lazy.blocks import Block
+from tdaflow.lazy.contents import Content, Deferred, InMemory
+from tdaflow.lazy.labels import Label, Labels, labelled, one_each
+from tdaflow.lazy.selection import CELL, Selectable
 
-CELL = "_cell"
-_BLOCK_BARS = 2**18
+_FEW_BARS = 2**16
+"""Up to so many bars, a pass over them takes about as long as starting Dask."""
 
 
-class Diagrams:
+class Diagrams(Selectable):
     """Persistence diagrams, labelled like a DataArray and never padded.
 
     `tdaflow.persistence`, `tdaflow.load` and `from_list` make them. Selecting, stacking and
@@ -34,8 +34,6 @@ class Diagrams:
         Whether H0 has one infinite bar that descriptors drop unless told otherwise.
     finite
         Whether they are known to have no other infinite bar, which spares `tdaflow.fit` a pass.
-    mean_bars
-        About how many bars a diagram has, which sizes tasks.
 
     Examples
     --------
@@ -49,27 +47,24 @@ class Diagrams:
 
     def __init__(
         self,
-        cells: Any,
+        content: Content,
         dims: Sequence[Hashable],
-        coords: Mapping[Any, Any],
+        labels: Labels,
         *,
         connected: bool = False,
         finite: bool = False,
         mean_bars: float = 1.0,
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
-        self._cells = labelled(cells, (*dims, CELL), coords, attrs)
-        self.connected, self.finite, self.mean_bars = connected, finite, mean_bars
-        # The blocks that the cells are packed from. Until a selection cuts one, verbs take them
-        # as they are, and nothing is ever packed.
-        self._blocks: da.Array | None = None
+        super().__init__(content, dims, labels, attrs or {})
+        self.connected, self.finite, self._expected_bars = connected, finite, mean_bars
 
     @classmethod
-    def from_blocks(cls, blocks: da.Array, *args: Any, **kwargs: Any) -> Self:
+    def from_blocks(
+        cls, blocks: da.Array, dims: Sequence[Hashable], coords: xr.Coordinates, **traits: Any
+    ) -> Self:
         """Lazy diagrams from an array whose chunks are blocks, with `Diagrams`' other arguments."""
-        diagrams = cls(packed(blocks), *args, **kwargs)
-        diagrams._blocks = blocks
-        return diagrams
+        return cls(Deferred(blocks), dims, Labels(coords), **traits)
 
     @classmethod
     def from_list(
@@ -90,166 +85,93 @@ class Diagrams:
         coords
             Labels, each with one value for each sample.
         """
-        arrays = list(arrays)
-        labels: dict[str, Any] = {"sample": np.arange(len(arrays))}
-        labels |= {name: ("sample", np.asarray(values)) for name, values in (coords or {}).items()}
-        for name, (_, values) in list(labels.items())[1:]:
-            if values.shape != (len(arrays),):
-                raise InputError(f"{name!r} needs one label for each of {len(arrays)} samples.")
-        if homology is None and (first := next(filter(is_nested, arrays[:100]), None)):
-            homology = range(len(first))
-        if homology is not None:
-            labels["homology"] = np.asarray(homology)
-        sizes = {"sample": len(arrays)}
-        if np.ndim(homology) == 1:  # type: ignore[arg-type]
-            each = sizes["homology"] = len(labels["homology"])
-            rows = [[None] * each if row is None else row for row in arrays]
-            if any(len(row) != each for row in rows):
-                raise InputError(f"Each sample needs {each} diagrams, one for each dimension.")
-            arrays = [diagram for row in rows for diagram in row]
-        bars = Bars.from_list(arrays)
-        cells = np.asarray(pack(bars, tuple(sizes.values())))
-        return cls(cells, list(sizes), labels, mean_bars=len(bars.points) / max(1, len(bars)))
+        given = None if homology is None else np.array(homology)
+        if given is not None and (given.dtype.kind not in "iu" or given.ndim > 1 or not given.size):
+            raise InputError(f"homology={homology!r} is no dimension. Give 0, say, or (0, 1).")
+        bars, shape = unnested(arrays, len(given) if given is not None and given.ndim else None)
+        dims = ("sample", "homology")[: len(shape)]
+        labels: dict[str, Label] = {"sample": (("sample",), np.arange(shape[0]))}
+        if coords:
+            labels |= one_each(coords, "sample", shape[0])
+        if given is not None and given.ndim < len(shape) - 1:
+            raise InputError(
+                f"Each sample has {shape[1]} diagrams, but homology={homology} names one. "
+                "Give the dimension of each, or one array for each sample."
+            )
+        if given is not None or len(shape) > 1:
+            labels["homology"] = dims[1:], np.arange(shape[1]) if given is None else given
+        return cls(InMemory(Block(bars, shape)), dims, Labels(None, labels))
 
     @property
-    def dims(self) -> tuple[Hashable, ...]:
-        return self._cells.dims[:-1]
+    def mean_bars(self) -> float:
+        """About how many bars a diagram has, which sizes tasks."""
+        if isinstance(self._content, InMemory):
+            return len(self._content.block.bars.points) / max(1, self.size)
+        return self._expected_bars
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self._cells.shape[:-1]
+    def is_small(self) -> bool:
+        """Whether they are in memory, and so few that a pass is quicker without Dask."""
+        return isinstance(self._content, InMemory) and self._content.weight <= _FEW_BARS
 
-    @property
-    def ndim(self) -> int:
-        return len(self.dims)
+    def find_label(self, name: Hashable) -> Label | None:
+        """The dimensions and NumPy values of a coordinate, if it is there."""
+        return self._labels.get(name)
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def copy_labels(self) -> Labels:
+        """A copy of the labels, for a result to add its own to."""
+        return self._labels.plus({})
 
-    @property
-    def sizes(self) -> dict[Hashable, int]:
-        return dict(zip(self.dims, self.shape, strict=True))
+    def row_layout(self) -> list[Any]:
+        """All that tells apart the diagrams of one entry of the first dimension, to compare."""
+        others = self.dims[1:]
+        labels = map(self.find_label, dict.fromkeys((*others, "homology")))
+        return [others, self.shape[1:], *(label and label[1].tolist() for label in labels)]
 
-    @property
-    def chunks(self) -> tuple[tuple[int, ...], ...] | None:
-        """The block sizes along each dimension, or None for diagrams in memory."""
-        return self._cells.chunks and self._cells.chunks[:-1]
-
-    @property
-    def coords(self) -> xr.Coordinates:
-        return self._cells.coords
-
-    @property
-    def attrs(self) -> dict[str, Any]:
-        """Where the diagrams came from: filtration, windows and input."""
-        return self._cells.attrs
-
-    def __len__(self) -> int:
-        if not self.dims:
-            raise TypeError("A single diagram has no length. Use to_list()[0] for its bars.")
-        return self.shape[0]
-
-    def __getitem__(self, key: Any) -> Any:
-        """A coordinate by its name, or diagrams by position."""
-        if isinstance(key, str):
-            return self._cells.coords[key]
-        key = key if isinstance(key, tuple) else (key,)
-        rest = () if any(part is Ellipsis for part in key) else (Ellipsis,)
-        return self._holding(self._cells[(*key, *rest, slice(None))])
-
-    def __getattr__(self, name: str) -> xr.DataArray:
-        if not name.startswith("_") and name in self.coords:
-            return self[name]
-        raise AttributeError(f"Diagrams have no attribute or coordinate {name!r}")
-
-    def sel(self, *args: Any, **kwargs: Any) -> Self:
-        """Select by label, as `xarray.DataArray.sel` does."""
-        return self._holding(self._cells.sel(*args, **kwargs))
-
-    def isel(self, *args: Any, **kwargs: Any) -> Self:
-        """Select by position, as `xarray.DataArray.isel` does."""
-        return self._holding(self._cells.isel(*args, **kwargs))
-
-    def leading_blocks(self, start: int, stop: int) -> Self:
-        """The diagrams in this range of blocks along the first dimension."""
-        sizes = (self.chunks or ((len(self),),))[0]
-        part = self[sum(sizes[:start]) : sum(sizes[:stop])]
-        part._blocks = None if self._blocks is None else self._blocks.blocks[start:stop]
-        return part
-
-    def stack(self, *args: Any, **kwargs: Any) -> Self:
-        """Merge dimensions into one, as `xarray.DataArray.stack` does."""
-        return self._holding(self._cells.stack(*args, **kwargs))
-
-    def transpose(self, *dims: Any) -> Self:
-        """Reorder the dimensions, as `xarray.DataArray.transpose` does."""
-        return self._holding(self._cells.transpose(*(dims or self.dims[::-1]), CELL))
-
-    def squeeze(self, dim: Any = None, drop: bool = False) -> Self:
-        """Remove dimensions of length one, as `xarray.DataArray.squeeze` does."""
-        single = [name for name, length in self.sizes.items() if length == 1]
-        return self._holding(self._cells.squeeze(single if dim is None else dim, drop))
-
-    def rename(self, *args: Any, **kwargs: Any) -> Self:
-        """Rename dimensions and coordinates, as `xarray.DataArray.rename` does."""
-        return self._holding(self._cells.rename(*args, **kwargs))
-
-    def assign_coords(self, *args: Any, **kwargs: Any) -> Self:
-        """Add or replace coordinates, as `xarray.DataArray.assign_coords` does."""
-        return self._holding(self._cells.assign_coords(*args, **kwargs))
-
-    def drop_vars(self, *args: Any, **kwargs: Any) -> Self:
-        """Remove coordinates, as `xarray.DataArray.drop_vars` does."""
-        return self._holding(self._cells.drop_vars(*args, **kwargs))
+    def usual_chunks(self) -> tuple[tuple[int, ...], ...]:
+        """`chunks` or, in memory, those that `chunk` would choose."""
+        return self._content.usual_chunks()
 
     def chunk(self, chunks: Mapping[Any, Any] | None = None, **sizes: Any) -> Self:
         """Set the block sizes of some dimensions. Diagrams in memory become lazy."""
-        wanted = {**(chunks or {}), **sizes}
-        for dim in wanted.keys() - set(self.dims):
-            raise InputError(f"The diagrams have no dimension {dim!r}. {choices(dim, self.dims)}")
-        cells = self._cells.data
-        if self.chunks is None:
-            capacity = max(1, int(_BLOCK_BARS / (self.mean_bars + 4)))
-            default = zip(self.dims, block_shape(self.shape, capacity), strict=True)
-            lengths = [wanted.get(dim, size) for dim, size in default]
-            cells = da.from_array(cells, (*lengths, 1), name=False)
-        elif wanted:  # Not through xarray, which would compute a cell to see if it is a date.
-            cells = cells.rechunk({self.dims.index(dim): size for dim, size in wanted.items()})
-        return self._holding(self._cells.copy(False, cells))
+        other = super().chunk(chunks, **sizes)
+        other._expected_bars = self.mean_bars
+        return other
 
-    def compute(self, **kwargs: Any) -> Self:
-        """The same diagrams, in memory."""
-        return self._holding(self._cells.compute(**kwargs))
-
-    def persist(self, **kwargs: Any) -> Self:
-        """The same diagrams, computed and kept where the scheduler ran them."""
-        return self._holding(self._cells.persist(**kwargs), computed=True)
+    def leading_blocks(self, start: int, stop: int) -> Self:
+        """The diagrams in this range of blocks along the first dimension."""
+        whole, dim = self.chunk(), self.dims[0]
+        blocks = whole._lazy_blocks()
+        part = slice(sum(blocks.chunks[0][:start]), sum(blocks.chunks[0][:stop]))
+        coords = self.coords.to_dataset().isel({dim: part}, missing_dims="ignore").coords
+        return whole._with(Deferred(blocks.blocks[start:stop]), Labels(coords))
 
     def to_bars(self) -> Bars:
-        """All the diagrams as one block, in C order."""
-        return unpack(np.asarray(self._cells.data)).rooted(self._rooted()).bars
+        """All the diagrams as one block, in C order. It may share their memory."""
+        block, rooted = self._content.computed().block, self._rooted()
+        return (block if rooted is None else block.rooted(rooted)).bars
 
     def to_list(self) -> list[Floats | None]:
         """The ``(n, 2)`` arrays in C order, with ``None`` for a missing diagram."""
-        return self.to_bars().to_list()
+        bars = self._content.computed().block.bars
+        return Bars(bars.points.copy(), bars.offsets, bars.missing, bars.rooted).to_list()
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each bar: its diagram's coordinates, ``birth`` and ``death``."""
+        if taken := {"birth", "death"} & {*self.dims, *self.coords}:
+            raise InputError(f"The bars need the column {min(taken)!r}. Rename that label.")
         bars = self.to_bars()
         owners = np.unravel_index(bars.owners, self.shape or (1,))
         at = {dim: xr.Variable("bar", index) for dim, index in zip(self.dims, owners, strict=False)}
-        labels = {
-            name: _column(self._cells[name].variable, at)
-            for name in (*self.dims, *self.coords)
-            if not isinstance(self._cells.indexes.get(name), pd.MultiIndex) or name not in self.dims
-        }
+        stacked = [d for d in self.dims if isinstance(self.coords.indexes.get(d), pd.MultiIndex)]
+        names = [name for name in dict.fromkeys((*self.dims, *self.coords)) if name not in stacked]
+        labels = {name: _column(self._coordinate(name).variable, at) for name in names}
         return pd.DataFrame({**labels, "birth": bars.births, "death": bars.deaths})
 
     def blocks(self) -> da.Array:
         """A Dask array of this shape whose chunks are `Block` objects, for verbs to map over."""
-        blocks = unpacked(self.chunk()._cells.data) if self._blocks is None else self._blocks
-        return rooted_where(blocks, self._rooted())
+        content, rooted = self._content.chunked({}), self._rooted()
+        return content.blocks if rooted is None else content.rooted(rooted)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{dim}: {length}" for dim, length in self.sizes.items())
@@ -259,41 +181,15 @@ class Diagrams:
         notes = [f"{name}: {value}" for name, value in self.attrs.items()]
         return "\n".join([f"<tdaflow.Diagrams ({sizes})> {state}", repr(self.coords), *notes])
 
-    def __dask_graph__(self) -> Any:
-        return self._cells.__dask_graph__()
-
-    def __dask_keys__(self) -> Any:
-        return self._cells.__dask_keys__()
-
-    def __dask_layers__(self) -> Any:
-        return self._cells.__dask_layers__()
-
-    def __dask_tokenize__(self) -> Any:
-        return self._cells.__dask_tokenize__(), self.connected
-
-    def __dask_postcompute__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
-        return self._rebuilt, self._cells.__dask_postcompute__()
-
-    def __dask_postpersist__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
-        return self._rebuilt, self._cells.__dask_postpersist__()
-
-    __dask_optimize__ = staticmethod(da.Array.__dask_optimize__)
-    __dask_scheduler__ = staticmethod(da.Array.__dask_scheduler__)
-
-    def _rebuilt(self, results: Any, rebuild: Callable[..., Any], args: Any, **named: Any) -> Self:
-        return self._holding(rebuild(results, *args, **named), computed=True)
-
-    def _holding(self, cells: xr.DataArray, computed: bool = False) -> Self:
-        other = copy(self)
-        other._cells = cells if cells.dims[-1] == CELL else cells.transpose(..., CELL)
-        names = [getattr(each._cells.data, "name", None) for each in (self, other)]
-        other._blocks = None if computed or names[0] != names[1] else self._blocks
-        return other
-
-    def _rooted(self) -> np.ndarray:
-        """Which diagrams are rooted, with length one along dimensions that do not matter."""
-        homology = self.coords["homology"].variable if "homology" in self.coords else 0
-        return ((xr.Variable((), 0) == homology) & self.connected).set_dims(self.dims).values
+    def _rooted(self) -> Bools | None:
+        """Which diagrams are rooted, if any are, in a shape to broadcast."""
+        if not self.connected:
+            return None
+        along, homology = self.find_label("homology") or ((), np.array(0))
+        order = [along.index(dim) for dim in self.dims if dim in along]
+        shape = [length if dim in along else 1 for dim, length in self.sizes.items()]
+        rooted = np.array(homology == 0).transpose(order).reshape(shape)
+        return rooted if np.count_nonzero(rooted) else None
 
 
 def concat(parts: Iterable[Diagrams], dim: Any = None) -> Diagrams:
@@ -309,11 +205,20 @@ def concat(parts: Iterable[Diagrams], dim: Any = None) -> Diagrams:
     parts = list(parts)
     if not parts or not all(isinstance(part, Diagrams) for part in parts):
         raise InputError("concat joins one or more Diagrams. For arrays, use xarray.concat.")
+    if dim is None and not parts[0].dims:
+        raise InputError("Single diagrams have no dimension to be joined along. Name one as dim.")
     if any(part.chunks is not None for part in parts):
-        parts = [part.chunk() for part in parts]
+        source, cells = parts[0].chunk(), [part.chunk()._cells() for part in parts]
+    else:  # The cells are positions among the diagrams of all the parts.
+        bars = Bars.concat([part._content.computed().block.bars for part in parts])
+        source = parts[0]._with(InMemory(Block(bars, (len(bars),))))
+        cells = [
+            labelled(part._content.cells + first, (*part.dims, CELL), part.coords, part.attrs)
+            for part, first in zip(parts, offsets_of([p.size for p in parts]), strict=False)
+        ]
     try:
-        cells = xr.concat(
-            [part._cells for part in parts],
+        together = xr.concat(
+            cells,
             parts[0].dims[0] if dim is None else dim,
             coords="different",
             compat="equals",
@@ -322,10 +227,10 @@ def concat(parts: Iterable[Diagrams], dim: Any = None) -> Diagrams:
         )
     except ValueError as error:
         raise InputError(f"Diagrams to join must agree on their other labels: {error}") from error
-    joined = parts[0]._holding(cells)
+    joined = source._holding(together)
     joined.connected = all(part.connected for part in parts)
     joined.finite = all(part.finite and part.connected == joined.connected for part in parts)
-    joined.mean_bars = sum(part.mean_bars * part.size for part in parts) / max(1, joined.size)
+    joined._expected_bars = sum(part.mean_bars * part.size for part in parts) / max(1, joined.size)
     return joined
 
 
@@ -333,7 +238,7 @@ def as_diagrams(diagrams: Any) -> Diagrams:
     """What a verb was given, as `Diagrams`."""
     if isinstance(diagrams, Diagrams):
         return diagrams
-    if not isinstance(diagrams, list | tuple | np.ndarray):
+    if not isinstance(diagrams, (list, tuple, np.ndarray)):
         raise InputError(
             f"Expected diagrams, not a {type(diagrams).__name__}. "
             "Make them with tdaflow.persistence, tdaflow.load or Diagrams.from_list."

@@ -1,6 +1,7 @@
 """The verb that learns a spec's unset fields, block by block."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,12 @@ from tdaflow.core.training import Training, Visitor
 from tdaflow.filtrations.geometric import CloudFiltration
 from tdaflow.filtrations.takens import Takens
 from tdaflow.kernels import KernelSum
-from tdaflow.lazy.cells import Block
-from tdaflow.lazy.describe import chosen
+from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
 from tdaflow.lazy.resources import task_limits
 from tdaflow.lazy.stretches import stretches
 from tdaflow.lazy.tasks import visit_chunks
+from tdaflow.vectors.base import chosen
 
 
 def fit(spec: Any, diagrams: Any, labels: Any = None) -> Any:
@@ -59,7 +60,7 @@ def fit(spec: Any, diagrams: Any, labels: Any = None) -> Any:
         return spec
     diagrams = chosen(as_diagrams(diagrams), getattr(spec, "homology", None))
     if isinstance(spec, KernelSum):  # Each dimension of homology has a scale of its own.
-        kernels = {k: fit(each, chosen(diagrams, (k,)), labels) for k, each in spec.kernels.items()}
+        kernels = {k: fit(each, chosen(diagrams, (k,)), labels) for k, _, each in spec.terms()}
         return spec.replace(kernels=kernels)
     seen = training(diagrams, labels)
     if spec.unset() and not (diagrams.size and any(seen.map(_has_any))):
@@ -76,12 +77,15 @@ def _has_any(bars: Bars, _: Ints) -> bool:
 
 def training(diagrams: Diagrams, labels: Any = None) -> Training:
     """The diagrams as a spec visits them, numbered in C order."""
+    classes = _spread(labels, diagrams)
+    if diagrams.is_small:
+        return replace(Training.of(diagrams.to_bars(), classes), finite=diagrams.finite)
     blocks = diagrams.blocks()
 
     def visit_all(visit: Visitor[Any]) -> list[Any]:
         return visit_chunks("fit", _visit, blocks, visit, blocks.shape)
 
-    return Training(visit_all, diagrams.size, _spread(labels, diagrams), diagrams.finite)
+    return Training(visit_all, diagrams.size, classes, diagrams.finite)
 
 
 def _visit(
@@ -101,7 +105,9 @@ def _spread(labels: Any, diagrams: Diagrams) -> NDArray[Any] | None:
             hint = choices(labels, diagrams.coords)
             raise InputError(f"The diagrams have no coordinate {labels!r}. {hint}")
         labels = diagrams[labels]
-    if not (isinstance(labels, xr.DataArray) and set(labels.dims) <= set(diagrams.dims)):
+    if isinstance(labels, xr.DataArray) and set(labels.dims) <= set(diagrams.dims):
+        labels = _aligned(labels, diagrams)
+    else:
         labels = xr.DataArray(np.ravel(labels), dims=diagrams.dims[:1])
     if any(diagrams.sizes[dim] != length for dim, length in labels.sizes.items()):
         raise InputError(
@@ -109,3 +115,18 @@ def _spread(labels: Any, diagrams: Diagrams) -> NDArray[Any] | None:
             "Give one label for each entry."
         )
     return labels.variable.set_dims(diagrams.sizes).values.ravel()
+
+
+def _aligned(labels: xr.DataArray, diagrams: Diagrams) -> xr.DataArray:
+    """Labels that are indexed themselves go by that index, not by position."""
+    for dim in labels.dims:
+        ours, theirs = diagrams.coords.indexes.get(dim), labels.indexes.get(dim)
+        if ours is None or theirs is None or ours.equals(theirs):
+            continue
+        if not (theirs.is_unique and ours.isin(theirs).all()):
+            raise InputError(
+                f"The labels are indexed by other values of {dim!r} than the diagrams. "
+                "Give one label for each entry, or pass labels.values to go by position."
+            )
+        labels = labels.isel({dim: theirs.get_indexer(ours)})
+    return labels

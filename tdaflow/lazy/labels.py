@@ -1,16 +1,78 @@
 """Labelling by xarray's cheapest routes, which neither align labels nor copy them."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
+from tdaflow.core.errors import InputError, SelectionError
 
-def extended(coords: xr.Coordinates, /, **labels: tuple[Hashable, Any]) -> xr.Coordinates:
-    """The coordinates with these ``(dim, values)`` added, or in place of those of their name."""
-    new = xr.Coordinates(labels)
-    indexes = {name: index for name, index in coords.xindexes.items() if name not in labels}
-    return xr.Coordinates({**coords.variables, **new.variables}, {**indexes, **new.xindexes})
+Label = tuple[tuple[Hashable, ...], Any]
+"""The dimensions and values of a coordinate."""
+
+
+class Labels:
+    """Coordinates, some of which wait as plain arrays until xarray's own are asked for.
+
+    Indexing a coordinate takes longer than all the work on a few diagrams.
+    """
+
+    def __init__(
+        self, coords: xr.Coordinates | None = None, waiting: Mapping[str, Label] | None = None
+    ) -> None:
+        # One attribute, so that another thread sees both parts as they were or as they are.
+        self._parts = coords, dict(waiting or {})
+
+    def plus(self, labels: Mapping[str, Label]) -> "Labels":
+        """A copy with these added, or in place of those of their name."""
+        coords, waiting = self._parts
+        return Labels(None if coords is None else coords.copy(), {**waiting, **labels})
+
+    @property
+    def coords(self) -> xr.Coordinates:
+        """All the labels, as xarray has them."""
+        coords, waiting = self._parts
+        if coords is None or waiting:
+            new = xr.Coordinates(waiting)
+            if coords is not None:
+                kept = {name: i for name, i in coords.xindexes.items() if name not in waiting}
+                variables = {**coords.variables, **new.variables}
+                new = xr.Coordinates(variables, {**kept, **new.xindexes})
+            self._parts = (coords := new), {}
+        return coords
+
+    def __contains__(self, name: Hashable) -> bool:
+        coords, waiting = self._parts
+        return name in waiting or (coords is not None and name in coords.variables)
+
+    def get(self, name: Any) -> Label | None:
+        """One coordinate, if it is there, with its values as a NumPy array."""
+        coords, waiting = self._parts
+        if name in waiting:
+            return waiting[name][0], np.asarray(waiting[name][1])
+        if coords is None or name not in coords.variables:
+            return None
+        return coords.variables[name].dims, np.asarray(coords.variables[name].data)
+
+    def computed(self, **options: Any) -> "Labels":
+        """A copy in which no coordinate is lazy."""
+        coords, waiting = self._parts
+        if coords is None or all(each.chunks is None for each in coords.variables.values()):
+            return self.plus({})
+        return Labels(coords.to_dataset().compute(**options).coords, waiting)
+
+
+def one_each(labels: Mapping[str, Any], dim: str, length: int) -> dict[str, Label]:
+    """Copies of a user's labels, which have one value for each entry of a dimension."""
+    for name, values in labels.items():
+        if np.shape(values) != (length,):
+            raise InputError(
+                f"The labels {name!r} have shape {np.shape(values)}. "
+                f"Give one label for each of the {length} entries of {dim!r}."
+            )
+    return {name: ((dim,), np.array(values)) for name, values in labels.items()}
 
 
 def labelled(
@@ -24,3 +86,16 @@ def labelled(
     array = xr.Dataset({"_data": (dims, data, attrs)}, coords)["_data"]
     array.name = name
     return array
+
+
+@contextmanager
+def explained(method: str, sizes: Mapping[Any, int]) -> Iterator[None]:
+    """Turn what xarray raises about a method's arguments into a `SelectionError`."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError) as error:
+        reason = str(error.args[0] if error.args else error).rstrip(".")
+        raise SelectionError(
+            f"{method} cannot take these arguments: {reason}. Check them against the sizes, "
+            f"{dict(sizes)}, and the labels in .coords."
+        ) from error

@@ -2,9 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, default_client, get_worker, warn
 from distributed.system import MEMORY_LIMIT
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from tdaflow.core.errors import DataWarning, TdaflowError
 from tdaflow.core.memory import budgeted
@@ -86,28 +86,39 @@ def warn_client(message: str) -> None:
 
 
 class _OneBlasThread:
-    """The limit is global to the process, so the first task in sets it and the last lifts it."""
+    """Every task sets the limit, which may be its thread's or the process's. The last lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._tasks, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock, self._tasks = threading.Lock(), 0
+        self._usual: dict[str, tuple[LibController, int]] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._tasks:
-                libraries = _blas_libraries("scipy.linalg" in sys.modules)
-                self._limit.enter_context(libraries.limit(limits=1))
+            for library in _blas("scipy.linalg" in sys.modules).lib_controllers:
+                if (threads := library.num_threads) != 1:
+                    self._usual.setdefault(library.filepath, (library, threads))
+                    _set_threads([(library, 1)])
             self._tasks += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._tasks -= 1
-            if not self._tasks:
-                self._limit.close()
+            if self._usual and not self._tasks:
+                _set_threads(self._usual.values())
+                self._usual.clear()
+
+
+def _set_threads(counts: Iterable[tuple[LibController, int]]) -> None:
+    # Once a thread has set OpenBLAS, threadpoolctl ignores all others until that thread leaves
+    # a limit. So it leaves one on no library, and any task can undo what another did.
+    with _blas(False).select().limit(limits=1):
+        for library, threads in counts:
+            library.set_num_threads(threads)
 
 
 @cache
-def _blas_libraries(with_scipy: bool) -> ThreadpoolController:
-    """Looking for them takes milliseconds, and only SciPy adds one to NumPy's."""
+def _blas(with_scipy: bool) -> ThreadpoolController:
+    """Looking for the libraries takes milliseconds, and only SciPy adds one to NumPy's."""
     return ThreadpoolController().select(user_api="blas")
 
 

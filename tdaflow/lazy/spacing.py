@@ -1,6 +1,7 @@
 """How a series' samples are spaced in time."""
 
 import re
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tdaflow.core.errors import InputError, SpecError
-from tdaflow.core.jit import Ints
-from tdaflow.core.memory import require_memory
-
-_MICROSECONDS = "microseconds since 1970-01-01"
+from tdaflow.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,9 +19,9 @@ class Gaps:
 
     spacing: Any
     """The median distance between neighbours. None if there is only one sample."""
-    before: np.ndarray
+    before: pd.Index
     """The time of the last sample before each gap."""
-    after: np.ndarray
+    after: pd.Index
     """The time of the first sample after each gap."""
 
     def __len__(self) -> int:
@@ -32,17 +29,18 @@ class Gaps:
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each gap."""
-        length = self.after - self.before
-        return pd.DataFrame({"before": self.before, "after": self.after, "length": length})
+        return pd.DataFrame({"before": self.before, "after": self.after, "length": self._lengths()})
+
+    def _lengths(self) -> np.ndarray:
+        return bare(self.after) - bare(self.before)
 
     def __str__(self) -> str:
         if not self:
             return "no gaps"
-        at = np.argmax(self.after - self.before)
-        before, after = (pd.Index(times[at : at + 1])[0] for times in (self.before, self.after))
+        at = self._lengths().argmax()
         return (
             f"{len(self):,} gap(s) in its usual spacing of {self.spacing}, "
-            f"the longest from {before} to {after}"
+            f"the longest from {self.before[at]} to {self.after[at]}"
         )
 
     def __repr__(self) -> str:
@@ -58,9 +56,9 @@ def gaps(series: xr.DataArray) -> Gaps:
     >>> tda.gaps(xr.DataArray([5, 6, 7, 8], {"time": [0, 1, 2, 9]}))
     <tdaflow.Gaps: 1 gap(s) in its usual spacing of 1, the longest from 2 to 9>
     """
-    times = ascending_times(series)
+    times, labels = ascending_times(series), times_of(series, "time")
     if len(times) < 2:
-        return Gaps(None, times[:0], times[:0])
+        return Gaps(None, labels[:0], labels[:0])
     steps = _steps(times)
     middle, is_duration = (len(steps) - 1) // 2, steps.dtype.kind == "m"
     # Partitioning in place, and then taking the steps again, saves a copy of a long series' times.
@@ -69,7 +67,7 @@ def gaps(series: xr.DataArray) -> Gaps:
     del steps
     at = np.flatnonzero(_steps(times) > 1.5 * usual)
     spacing = pd.Timedelta(usual) if is_duration else usual.item()
-    return Gaps(spacing, times[at], times[at + 1])
+    return Gaps(spacing, labels[at], labels[at + 1])
 
 
 def _steps(times: np.ndarray) -> np.ndarray:
@@ -83,14 +81,32 @@ def ascending_times(series: xr.DataArray) -> np.ndarray:
             "A series is a DataArray with a dimension named 'time'. Select one variable, "
             "or rename the dimension with .rename(old='time')."
         )
-    times = series["time"].values
-    if not (ordered := times[1:] >= times[:-1]).all():
-        at = int(ordered.argmin())
+    return ascending(series, "time")
+
+
+def ascending(series: xr.DataArray, dim: Hashable) -> np.ndarray:
+    """The `bare` labels of a dimension, or `InputError` if they go back. Text has no order."""
+    times = bare(times_of(series, dim))
+    is_text = len(times) and isinstance(times[0], str | bytes)
+    if not is_text and not (ordered := times[1:] >= times[:-1]).all():
+        at = int(ordered.argmin()) + 1
         raise InputError(
-            f"Time goes from {times[at]} to {times[at + 1]} at position {at + 1}. "
-            "Drop missing times, and sort the series with .sortby('time')."
+            f"{dim!r} goes from {times[at - 1]} to {times[at]} at position {at}, so results would "
+            f"look ahead. Drop missing labels, and sort the series with .sortby({dim!r})."
         )
     return times
+
+
+def times_of(series: xr.DataArray, dim: Hashable) -> pd.Index:
+    """The labels of a dimension, with their zone, or else its positions."""
+    if dim not in series.coords:
+        return pd.RangeIndex(series.sizes[dim])
+    return series.coords.variables[dim].to_index()
+
+
+def bare(times: pd.Index) -> np.ndarray:
+    """Times as a NumPy array, in UTC if they have a zone."""
+    return (times.tz_convert(None) if getattr(times, "tz", None) else times).to_numpy()
 
 
 def duration(text: str) -> pd.Timedelta:
@@ -101,58 +117,3 @@ def duration(text: str) -> pd.Timedelta:
             if (length := pd.Timedelta(f"1{text}" if text.isalpha() else text)) > pd.Timedelta(0):
                 return length
     raise ValueError("it should be a fixed duration with its unit, such as '5min' or '7D'")
-
-
-def binned(times: np.ndarray, every: str | float) -> tuple[Ints, np.ndarray]:
-    """The number of each time's bin (t − every, t], and the ends t of those that are closed.
-
-    The ends are multiples of ``every``, counted from 1970 or from 0.
-    """
-    if not len(times):
-        return np.empty(0, np.int64), times
-    if (times.dtype.kind in "iuf") == isinstance(every, str):
-        fits = "a number, as time is" if isinstance(every, str) else "a duration such as '5min'"
-        raise SpecError(f"Resample cannot take every={every!r} for this series. Give {fits}.")
-    if times.dtype.kind == "f" or isinstance(every, float):
-        # 0.1 * 3 is a little more than 0.3, yet it ends the third bin and does not open the fourth.
-        exact = times.astype(np.float64) / float(every)
-        exact = np.where(np.isclose(exact, exact.round(), 1e-15, 0), exact.round(), exact)
-        bins, last, step = np.ceil(exact).astype(np.int64), int(np.floor(exact[-1])), every
-    else:
-        ticks, step = (
-            (times.astype(np.int64), every) if isinstance(every, int) else _ticks(times, every)
-        )
-        bins, last = -(-ticks // step), int(ticks[-1] // step)
-    count = last + 1 - int(bins[0])
-    require_memory(
-        count * (200 if times.dtype == object else 24),
-        f"Resampling to {count:,} bins of {every}",
-        "Choose a larger every, or check the first and last time.",
-    )
-    ends = (bins[0] + np.arange(count)) * step
-    if times.dtype == object:
-        import cftime
-
-        ends = cftime.num2date(ends, _MICROSECONDS, times[0].calendar)
-    elif isinstance(every, str):
-        ends = ends.view(_fine(times.dtype, every))
-    bins -= bins[0]
-    return bins, ends
-
-
-def _ticks(times: np.ndarray, every: Any) -> tuple[Ints, Any]:
-    """Times since 1970, and a duration, as integers in one unit."""
-    if times.dtype == object:
-        import cftime
-
-        ticks = cftime.date2num(times, _MICROSECONDS, times[0].calendar)
-        return np.asarray(ticks, np.int64), max(1, duration(every) // pd.Timedelta(1, "us"))
-    dtype = _fine(times.dtype, every)
-    tick = np.timedelta64(1, np.datetime_data(dtype)[0])  # type: ignore[call-overload]
-    return times.astype(dtype, copy=False).view(np.int64), int(duration(every) // tick)
-
-
-def _fine(dtype: np.dtype, every: str) -> np.dtype:
-    """The times' own type, unless its unit is too coarse for this duration."""
-    tick = np.timedelta64(1, np.datetime_data(dtype)[0])  # type: ignore[call-overload]
-    return np.dtype(f"{dtype.char}8[ns]") if duration(every) % tick else dtype

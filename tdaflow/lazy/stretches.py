@@ -13,7 +13,7 @@ from tdaflow.core.jit import Floats, Ints
 from tdaflow.filtrations.base import as_array
 from tdaflow.lazy.collection import Collection
 from tdaflow.lazy.diagrams import Diagrams
-from tdaflow.lazy.tasks import spans
+from tdaflow.lazy.tasks import computed_chunks
 from tdaflow.lazy.windows import Windows, windows
 
 LENGTH, TOTAL = 4096, 32768
@@ -69,12 +69,9 @@ def _of_items(items: Sequence[Any]) -> tuple[list[Floats], int]:
 
 
 def _picked(collection: Collection) -> list[Any]:
-    """Items from all over a collection. Each block is dropped once its own are taken."""
-    chosen, parts = _spread(len(collection), 1), []
-    blocks = collection.blocks.to_delayed(optimize_graph=False)
-    for block, span in zip(blocks, spans(collection.blocks.chunks[0]), strict=True):
-        parts += [block[i - span.start] for i in chosen.tolist() if span.start <= i < span.stop]
-    return list(dask.compute(*parts))
+    """Items from all over a collection."""
+    lists, _ = collection[_spread(len(collection), 1)].map_stored("pick", list)
+    return [item for items in computed_chunks(lists) for item in items]
 
 
 def _spread(available: int, length: int) -> Ints:

@@ -1,18 +1,20 @@
 """Dask arrays built straight from tasks, which is many times quicker than through `delayed`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, product
 from typing import Any
 from uuid import uuid4
 
 import dask.array as da
 import numpy as np
+from dask.base import get_scheduler
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import DataNode, Task, TaskRef
 from numpy.typing import DTypeLike
 
 Chunks = Sequence[Sequence[int]]
 Index = tuple[int, ...]
+Region = tuple[slice, ...]
 
 
 def from_tasks(
@@ -27,19 +29,25 @@ def from_tasks(
     An argument made by `chunk_of` stands for that chunk of one of the ``inputs``.
     """
     name = new_name(label)
-    layer: dict[Any, Task] = {
-        (name, *index): Task((name, *index), *call(index))
-        for index in product(*(range(len(sizes)) for sizes in chunks))
-    }
+    layer = {(name, *index): Task((name, *index), *call(index)) for index in indices(chunks)}
     return from_layer(name, layer, chunks, inputs, dtype)
 
 
+def from_values(label: str, values: Iterable[Any], chunks: Chunks) -> da.Array:
+    """An array whose chunks, in C order, are these objects."""
+    name = new_name(label)
+    keys = ((name, *index) for index in indices(chunks))
+    layer = {key: DataNode(key, value) for key, value in zip(keys, values, strict=True)}
+    return from_layer(name, layer, chunks, (), object)
+
+
 def new_name(label: str) -> str:
+    """A name of its own. A hash would read all the data, and overlook a change to the code."""
     return f"{label}-{uuid4().hex}"
 
 
 def from_layer(
-    name: str, layer: dict[Any, Task], chunks: Chunks, inputs: Iterable[Any], dtype: DTypeLike
+    name: str, layer: dict[Any, Any], chunks: Chunks, inputs: Iterable[Any], dtype: DTypeLike
 ) -> da.Array:
     """An array from tasks that may refer to one another, as those of `from_tasks` cannot."""
     graph = HighLevelGraph.from_collections(name, layer, dependencies=list(inputs))
@@ -57,32 +65,42 @@ def spans(sizes: Iterable[int], start: int = 0) -> list[slice]:
     return [slice(a, b) for a, b in pairwise(accumulate(sizes, initial=start))]
 
 
+def indices(chunks: Chunks) -> Iterator[Index]:
+    """The index of every chunk, in C order."""
+    return product(*(range(len(sizes)) for sizes in chunks))
+
+
+def regions(chunks: Chunks) -> list[Region]:
+    """The slices that every chunk covers, in C order."""
+    return list(product(*map(spans, chunks)))
+
+
 def shape_at(chunks: Chunks, index: Index) -> tuple[int, ...]:
     """The shape of one chunk."""
     return tuple(sizes[i] for sizes, i in zip(chunks, index, strict=True))
+
+
+def computed_chunks(
+    array: da.Array, scheduler: Any = None, optimize_graph: bool = True, **options: Any
+) -> list[Any]:
+    """Compute the chunks, and list them in C order. The options are those of `dask.compute`.
+
+    That would join them in one last task, and takes a millisecond even for a single one.
+    """
+    graph, keys = array.dask, [(array.name, *index) for index in indices(array.chunks)]
+    if optimize_graph and len(graph.layers) > 1:
+        graph = array.__dask_optimize__(graph, keys)
+    get: Any = get_scheduler(scheduler=scheduler, collections=[array])
+    return list(get(graph, keys, **options))
 
 
 def visit_chunks(
     label: str, function: Callable[..., Any], array: da.Array, *arguments: Any
 ) -> list[Any]:
     """Compute ``function(chunk, region, *arguments)`` for every chunk, in C order."""
-    regions = [spans(sizes) for sizes in array.chunks]
+    region = dict(zip(indices(array.chunks), regions(array.chunks), strict=True))
 
     def call(index: Index) -> tuple[Any, ...]:
-        region = tuple(slices[i] for slices, i in zip(regions, index, strict=True))
-        return _boxed, function, chunk_of(array, index), region, *arguments
+        return function, chunk_of(array, index), region[index], *arguments
 
-    ones = [(1,) * count for count in array.numblocks]
-    boxes = from_tasks(label, call, ones, [array]).compute()
-    return [box.value for box in np.ravel(boxes)]
-
-
-class _Box:
-    """Keeps NumPy from looking inside a result."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _boxed(function: Callable[..., Any], chunk: Any, region: tuple[slice, ...], *rest: Any) -> Any:
-    return np.full((1,) * len(region), _Box(function(chunk, region, *rest)), object)
+    return computed_chunks(from_tasks(label, call, array.chunks, [array]))

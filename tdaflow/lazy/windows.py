@@ -12,7 +12,8 @@ import xarray as xr
 
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Bools
-from tdaflow.lazy.labels import extended
+from tdaflow.lazy.labels import Label, Labels
+from tdaflow.lazy.spacing import ascending, bare, times_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,26 +41,34 @@ class Windows:
     @property
     def item_shape(self) -> tuple[int, ...]:
         """The shape of one window."""
-        return (self.size,) if self.channels is None else (self.size, self.data[self.channels].size)
+        return (
+            (self.size,) if self.channels is None else (self.size, self.data.sizes[self.channels])
+        )
 
     @property
     def coords(self) -> xr.Coordinates:
         """Each window has the labels of its last sample, and the time of its first as ``start``."""
-        labels = self.data.coords.to_dataset().drop_dims([self.channels], errors="ignore")
-        if self.dim in labels.coords:
-            first = labels.variables[self.dim].to_index()[: len(self) * self.step : self.step]
-            last = labels.isel({self.dim: slice(self.size - 1, None, self.step)})
-            return extended(last.coords, start=(self.dim, first))
+        return self.labels().coords
+
+    def labels(self) -> Labels:
+        """`coords`, without the indexes that a series with no labels of its own would need."""
+        dim, along, kept = self.dim, (self.dim,), None
+        if self.data.coords:
+            last = {dim: slice(self.size - 1, None, self.step)}
+            labels = self.data.coords.to_dataset().drop_dims([self.channels], errors="ignore")
+            kept = labels.isel(last, missing_dims="ignore").coords
+        if dim in self.data.coords:
+            starts = times_of(self.data, dim)[: len(self) * self.step : self.step]
+            return Labels(kept, {"start": (along, starts)})
         first = np.arange(len(self)) * self.step
-        last = labels.isel({self.dim: slice(self.size - 1, None, self.step)}, missing_dims="ignore")
-        ends = {str(self.dim): (self.dim, first + self.size - 1)}
-        return extended(last.coords, **ends, start=(self.dim, first))
+        counted: dict[Any, Label] = {dim: (along, first + self.size - 1), "start": (along, first)}
+        return Labels(kept, counted)
 
     def gapped(self) -> Bools:
         """Which windows hold two neighbouring samples further apart than ``max_gap``."""
         if self.max_gap is None:
             return np.zeros(len(self), bool)
-        gaps = np.flatnonzero(np.diff(self.data[self.dim].values) > self.max_gap)
+        gaps = np.flatnonzero(np.diff(bare(times_of(self.data, self.dim))) > self.max_gap)
         starts = np.arange(len(self)) * self.step
         return np.searchsorted(gaps, starts) != np.searchsorted(gaps, starts + self.size - 1)
 
@@ -124,13 +133,7 @@ def windows(
             "Use a smaller size, or more data."
         )
     require_real(data)
-    times = data.coords[dim].values if dim in data.coords else np.arange(2)
-    if times.dtype.kind not in "US" and not (ordered := times[1:] >= times[:-1]).all():
-        at = int(ordered.argmin()) + 1
-        raise InputError(
-            f"{dim!r} goes from {times[at - 1]} to {times[at]} at position {at}, so windows would "
-            f"look ahead. Drop missing labels, and sort the series with .sortby({dim!r})."
-        )
+    times = ascending(data, dim) if dim in data.coords else np.arange(2)
     return Windows(data, int(size), int(step), dim, channels, _gap(max_gap, times))
 
 
@@ -162,6 +165,8 @@ def _gap(max_gap: Any, times: np.ndarray) -> Any:
         return None
     numeric = times.dtype.kind in "iuf"
     try:
+        if isinstance(times[0], str):
+            raise ValueError("the labels are text")
         if not numeric and isinstance(max_gap, int | float):
             raise ValueError("it has no unit")
         gap = float(max_gap) if numeric else pd.Timedelta(max_gap)

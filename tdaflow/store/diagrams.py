@@ -14,7 +14,8 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.diagram_spec import only_roots
 from tdaflow.core.errors import StoreError
 from tdaflow.core.jit import Ints
-from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES, Block
+from tdaflow.lazy.blocks import Block
+from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES
 from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
 from tdaflow.lazy.diagrams import Diagrams, concat
 from tdaflow.lazy.tasks import Chunks, Index, chunk_of, from_tasks, spans

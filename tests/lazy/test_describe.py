@@ -38,7 +38,7 @@ def test_several_descriptors_unpack_each_block_once(diagrams, monkeypatch):
     monkeypatch.setattr(cells, "unpack", lambda *args: unpacked.append(1) or unpack(*args))
     large = tda.Landscape(span=(0, 3), homology=2)
     specs = {"a": TOTAL, "b": BETTI.replace(homology=1), "c": EULER, "d": large}
-    tda.describe(diagrams, specs).compute()
+    tda.describe(diagrams[::-1], specs).compute()
     assert len(unpacked) == 2
 
 

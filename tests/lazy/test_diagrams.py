@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 import xarray as xr
 from dask.sizeof import sizeof
+from dask.tokenize import tokenize
 from sklearn.model_selection import train_test_split
 
 import tdaflow as tda
+from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.cells import pack
 from tests.samples import assert_same, sensors, sublevel
 from tests.strategies import assert_same_diagrams
@@ -24,18 +26,21 @@ SELECTIONS = {
     "squeeze": lambda d: d.squeeze(),
     "rename": lambda d: d.rename(sensor="site"),
     "chunk": lambda d: d.chunk(time=5),
+    "nothing": lambda d: d.isel(sensor=[]),
     "index": lambda d: d[3:9, [1]],
 }
 
 
+@pytest.mark.parametrize("in_memory", [False, True])
 @pytest.mark.parametrize("select", SELECTIONS.values(), ids=SELECTIONS)
-def test_selections_are_lazy_and_pick_what_xarray_picks(select, no_compute):
+def test_selections_are_lazy_and_pick_what_xarray_picks(select, in_memory, no_compute):
     diagrams = sublevel(sensors(30)).chunk(time=8, sensor=2)
+    diagrams = diagrams.compute() if in_memory else diagrams
     numbers = xr.DataArray(np.arange(63).reshape(21, 3, 1), diagrams.coords, diagrams.dims)
     with no_compute():
         selected = select(diagrams)
-        assert "lazy" in repr(selected)
-    everything = diagrams.to_list()
+        assert in_memory or "lazy" in repr(selected)
+    everything = sublevel(sensors(30)).to_list()
     assert selected.dims == select(numbers).dims
     assert_same_diagrams(selected.to_list(), [everything[i] for i in select(numbers).values.flat])
 
@@ -46,6 +51,7 @@ def test_concat_joins_lazy_and_computed_parts_and_refuses_other_labels(no_comput
     with no_compute():
         joined = tda.concat([head, whole[5:]], "time")
     assert_same(joined, whole)
+    assert_same(tda.concat([whole[:, :1].compute(), whole[:, 1:].compute()], "sensor"), whole)
     with pytest.raises(tda.InputError, match="must agree"):
         tda.concat([whole[:5, :2], whole[5:, 1:]], "time")
 
@@ -84,8 +90,48 @@ def test_scikit_learn_splits_them_and_dask_and_pickle_take_them():
     assert_same(pickle.loads(pickle.dumps(diagrams.persist())), diagrams)
 
 
+@pytest.mark.parametrize("scheduler", ["synchronous", "threads", "processes"])
+def test_every_scheduler_gives_the_same(scheduler):
+    diagrams = sublevel(sensors(30).chunk(time=7)).chunk(time=8, sensor=2)
+    assert_same(diagrams.compute(scheduler=scheduler, num_workers=1), sublevel(sensors(30)))
+
+
+def test_a_cluster_computes_and_keeps_them(client):
+    expected = sublevel(sensors(30)).compute(scheduler="synchronous")
+    diagrams = expected.chunk(time=8, sensor=2)
+    assert_same(client.compute(diagrams).result(), expected)
+    assert_same(diagrams.persist().compute(), expected)
+    assert_same(dask.compute(diagrams.persist()[3:])[0], expected[3:])
+
+
+def test_a_bad_selection_is_caught_as_xarrays_is():
+    diagrams = tda.Diagrams.from_list([[(0, 1)], None])
+    assert len(list(diagrams)) == 2
+    with pytest.raises(KeyError):
+        diagrams.sel(sample=7)
+
+
+def test_tokens_tell_diagrams_and_their_labels_apart():
+    one, same, other = (tda.Diagrams.from_list([[(0, death)]]) for death in (1, 1, 2))
+    assert tokenize(one) == tokenize(same)
+    assert len({tokenize(d) for d in (one, other, one.assign_coords(homology=1), one.chunk())}) == 4
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda x: [x], lambda x: tda.windows(x, 4), lambda x: xr.DataArray(x, dims="time")]
+)
+def test_changing_what_went_in_or_came_out_changes_no_diagram(wrap):
+    values = np.array([0.0, 2, 1, 3])
+    lazy = tda.persistence(wrap(values), tda.Sublevel())
+    values[:] = 9
+    computed = lazy.compute()
+    computed.to_list()[0][:] = 7
+    assert_same_diagrams(computed.to_list(), [np.array([[0, np.inf], [1, 2]])])
+
+
 def test_dask_knows_the_true_weight_of_a_block():
-    assert sizeof(pack(tda.Bars.from_list([np.ones((1000, 2))] * 10), (10,))) > 160_000
+    block = Block(tda.Bars.from_list([np.ones((1000, 2))] * 10), (10,))
+    assert min(sizeof(block), sizeof(pack(block))) > 160_000
 
 
 def test_whole_series_in_a_dataarray_are_items():
@@ -105,6 +151,13 @@ def test_whole_series_in_a_dataarray_are_items():
         (lambda: tda.fit(tda.ScaleSpaceKernel(), [None]), "selection"),
         (lambda: tda.Diagrams.from_list([[(0, (1.0, 2.0))]]), "Pass a list"),
         (lambda: tda.Diagrams.from_list([[]], coords={"c": [1, 2]}), "one label for each"),
+        (lambda: tda.Diagrams.from_list([[]], coords={"sample": [1, 2]}), "one label for each"),
+        (lambda: tda.Diagrams.from_list([[[(0, 1)], []]], homology=1), "dimension of each"),
+        (lambda: tda.Diagrams.from_list([[]], homology="H1"), "no dimension"),
+        (lambda: tda.Diagrams.from_list([[]], coords={"birth": [1]}).to_frame(), "Rename"),
+        (lambda: sublevel(sensors(30)).stack(z=["time", "site"]), "stack cannot take.*site"),
+        (lambda: sublevel(sensors(30)).sel(homology=1), "sel cannot take"),
+        (lambda: sublevel(sensors(30)).chunk(time="many"), "chunk cannot take"),
         (lambda: tda.concat([sensors(3)]), "xarray.concat"),
     ],
 )

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
 from tdaflow.core.errors import InputError
@@ -30,7 +32,7 @@ class GraphCollection(Collection):
     Attributes
     ----------
     shapes
-        About how many vertices and edges each graph in ``blocks`` has.
+        About how many vertices and edges each graph in ``blocks`` has. `graph_sizes` is exact.
     vertex_names, edge_names
         The values that the graphs carry, which a filtration can go by.
     """
@@ -106,6 +108,23 @@ class GraphCollection(Collection):
             shapes=shapes,
             vertex_names=vertex_names,
             edge_names=edge_names,
+        )
+
+    def graph_sizes(self) -> xr.Dataset:
+        """The exact numbers of ``vertices`` and ``edges``, lazily, without loops and repeats.
+
+        Examples
+        --------
+        >>> import networkx as nx, tdaflow as tda
+        >>> tda.GraphCollection.from_list([nx.complete_graph(4)]).graph_sizes().to_pandas()
+               vertices  edges
+        graph
+        0             4      6
+        """
+        shapes, order = self.map_stored("count", attrgetter("shapes"), None, [(2,)], np.int64)
+        vertices, edges = (shapes if order is None else shapes[order]).T
+        return xr.Dataset(
+            {"vertices": (self.dim, vertices), "edges": (self.dim, edges)}, self.coords
         )
 
     def costs(self, filtration: Filtration) -> Cost:

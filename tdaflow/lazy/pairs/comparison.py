@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.distances.base import Distance, Measure
-from tdaflow.lazy.describe import chosen
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams, concat
+from tdaflow.vectors.base import chosen
 
 OTHER = "_other"
 _USUAL_DIMS: tuple[Hashable, ...] = ("time", "graph", "sample")
@@ -154,10 +154,15 @@ def _compared_dim(diagrams: Diagrams, measure: Measure, dim: Hashable) -> Hashab
             )
         return dim
     found = [d for d in _USUAL_DIMS if d in free][:1] or [d for d in free if d != "homology"]
-    if len(found) != 1:
+    if not found:
+        raise InputError(
+            "A single diagram has no dimension to compare along. Keep one by selecting with a "
+            "list, as in .isel(sample=[0])."
+        )
+    if len(found) > 1:
         raise InputError(
             f"The diagrams have the dimensions {diagrams.dims}, so it is unclear which to compare "
-            "along. Pass a collection of diagrams, and name its dimension with dim=."
+            "along. Name it with dim=."
         )
     return found[0]
 

@@ -9,7 +9,8 @@ import xarray as xr
 from numpy.typing import NDArray
 from pandas.util import hash_array
 
-from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES, Block
+from tdaflow.lazy.blocks import Block
+from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES
 from tdaflow.lazy.diagrams import Diagrams
 from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.resources import resources

@@ -1,7 +1,6 @@
 """The verb that makes a lazy matrix of distances or kernel values."""
 
 from collections.abc import Hashable
-from itertools import product
 from typing import Any
 
 import dask.array as da
@@ -10,10 +9,11 @@ import xarray as xr
 from dask.task_spec import Task, TaskRef
 from numpy.typing import DTypeLike, NDArray
 
+from tdaflow.lazy.labels import labelled
 from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.pairs.sizing import Workload, block_sizes
 from tdaflow.lazy.pairs.tiles import Grid, mirror_of
-from tdaflow.lazy.tasks import from_layer, new_name
+from tdaflow.lazy.tasks import from_layer, indices, new_name
 
 _ORIGIN = "_tdaflow_origin"
 
@@ -73,7 +73,7 @@ def lazy_matrix(comparison: Comparison) -> xr.DataArray:
         vars(values)[_ORIGIN] = values.name, comparison
     else:
         values = da.empty(comparison.shape, dtype=comparison.dtype)
-    return xr.DataArray(values, coords, comparison.dims, label, comparison.attrs)
+    return labelled(values, comparison.dims, coords, comparison.attrs, label)
 
 
 def comparison_of(result: Any) -> Comparison | None:
@@ -95,7 +95,7 @@ def lazy_grid(comparison: Comparison) -> Grid:
 def _tiled(label: str, grid: Grid) -> da.Array:
     shape, dtype = grid.comparison.shape, grid.comparison.dtype
     name, layer = new_name(label), {}
-    for index in product(*(range(len(sizes)) for sizes in grid.chunks)):
+    for index in indices(grid.chunks):
         key = (name, *index)
         if grid.is_mirrored(index):
             layer[key] = Task(key, _transposed, TaskRef((name, *mirror_of(index))))

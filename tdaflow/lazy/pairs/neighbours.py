@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from itertools import product
 from operator import getitem
 from typing import Any
 
@@ -14,11 +13,12 @@ from numpy.typing import NDArray
 
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
+from tdaflow.lazy.labels import labelled
 from tdaflow.lazy.pairs.comparison import Comparison, require_count
 from tdaflow.lazy.pairs.matrix import lazy_grid, lazy_matrix
 from tdaflow.lazy.pairs.sizing import Workload, block_sizes
 from tdaflow.lazy.pairs.tiles import Formula, Operand, Side, mirror_of
-from tdaflow.lazy.tasks import Index, from_layer, from_tasks, new_name, spans
+from tdaflow.lazy.tasks import Index, from_layer, from_tasks, indices, new_name, spans
 
 Candidates = NDArray[np.complex128]
 """A distance, plus i times a position. NumPy sorts these by distance, and ties by position."""
@@ -138,7 +138,7 @@ def nearest(
 
 def _along_rows(comparison: Comparison, values: da.Array) -> xr.DataArray:
     coords, name = comparison.coords(both_sides=False), comparison.measure.yaml_name
-    return xr.DataArray(values, coords, comparison.dims[:-1], name, comparison.attrs)
+    return labelled(values, comparison.dims[:-1], coords, comparison.attrs, name)
 
 
 def _paired(formula: Formula, later: Operand, earlier: Operand, ndim: int, blank: int) -> Floats:
@@ -150,7 +150,7 @@ def _candidates(comparison: Comparison, k: int, sign: int, exclude: int) -> da.A
     """For each diagram, its ``k`` best in every tile. A tile also serves for its mirror image."""
     grid, name, layer = lazy_grid(comparison), new_name("nearest"), {}
     down, across = spans(grid.heights), spans(grid.widths)
-    for index in product(*(range(len(sizes)) for sizes in grid.chunks)):
+    for index in indices(grid.chunks):
         key, mirrored = (name, *index), grid.is_mirrored(index)
         both: Any = (f"tile-{name}", *(mirror_of(index) if mirrored else index))
         layer[key] = Task(key, getitem, TaskRef(both), int(mirrored))

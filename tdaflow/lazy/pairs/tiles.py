@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats
 from tdaflow.distances.base import Measure, Prepared
-from tdaflow.lazy.cells import Block
+from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.diagrams import Diagrams
 from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.pairs.sizing import Workload
@@ -151,12 +151,8 @@ def mirror_of(index: Index) -> Index:
 
 def _joined(row: Index, cuts: list[tuple[int, int]], *blocks: Block) -> Bars:
     """These stretches of one row of each block, end to end."""
-    pieces = []
-    for block, (start, stop) in zip(blocks, cuts, strict=True):
-        positions = np.arange(len(block.bars)).reshape(block.shape)[row][start:stop]
-        whole = len(positions) == len(block.bars)
-        pieces.append(block.bars if whole else block.bars.take(positions))
-    return Bars.concat(pieces)
+    parts = zip(blocks, cuts, strict=True)
+    return Bars.concat([block.at(block.positions()[row][a:b]).bars for block, (a, b) in parts])
 
 
 def _together(*blocks: Bars) -> Operand:

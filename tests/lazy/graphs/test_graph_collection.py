@@ -143,7 +143,7 @@ def test_mistakes_are_reported_before_anything_computes(collection, no_compute):
         for graphs in (collection, GRAPHS):
             with pytest.raises(tda.InputError, match="Rips does not take graphs"):
                 tda.persistence(graphs, tda.Rips())
-        with pytest.raises(tda.InputError, match="one value for each of the 8"):
+        with pytest.raises(tda.InputError, match="one label for each of the 8"):
             collection.assign_coords(label=[1, 2])
 
 
