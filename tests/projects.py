@@ -1,6 +1,5 @@
 """A folder with a source, a catalog and a pipeline, and what its outputs should hold."""
 
-import sys
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
@@ -12,7 +11,7 @@ import xarray as xr
 import yaml
 
 import tdaflow as tda
-from tdaflow.lazy import chunking
+from tdaflow.lazy import chunking, sliding
 from tdaflow.pipeline.steps import base
 from tests.samples import assert_same
 
@@ -111,7 +110,7 @@ def small_batches(windows=20):
     """Makes even a short series take several commits."""
     with (
         patch.object(chunking, "items_per_task", return_value=2 * windows),
-        patch.object(sys.modules["tdaflow.lazy.persistence"], "_SLAB_BYTES", 16 * 3 * windows),
+        patch.object(sliding, "_SLAB_BYTES", 16 * 3 * windows),
         patch.object(base, "TASKS_IN_BATCH", 1),
     ):
         yield

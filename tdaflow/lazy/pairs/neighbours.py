@@ -42,9 +42,7 @@ def distance_to_previous(
     if length <= lag or not all(leading):
         return _along_rows(comparison, da.full((*leading, length), np.nan))
     sizes = block_sizes(length - lag, Workload.of(comparison).strip(partners=1))
-    later, earlier = (
-        Side(comparison, comparison.rows, spans(sizes, start), share=False) for start in (lag, 0)
-    )
+    later, earlier = (Side(comparison, comparison.rows, spans(sizes, start)) for start in (lag, 0))
 
     def call(index: Index) -> tuple[Any, ...]:
         blocks = (side.block(index[:-1], index[-1]) for side in (later, earlier))

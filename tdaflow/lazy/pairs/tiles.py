@@ -41,29 +41,32 @@ class Formula:
         homology, weights, measures = zip(*measure.terms(), strict=True)
         return cls(measures, weights, tuple((sorted(set(homology)).index(h),) for h in homology))
 
-    def prepare(self, *blocks: Bars | Prepared) -> Operand:
+    def prepare(self, partners: float, *blocks: Bars | Prepared) -> Operand:
+        """The blocks, ready for each diagram to meet about so many others."""
         with task_limits():
             return tuple(
-                measure.prepare(block, warn_client) if isinstance(block, Bars) else block
+                measure.prepare(block, warn_client, partners) if isinstance(block, Bars) else block
                 for measure, block in zip(self.measures, blocks, strict=True)
             )
 
     def tile(self, dtype: np.dtype[Any], rows: Operand, columns: Operand | None) -> NDArray[Any]:
         """Rows against columns or, without any, against themselves."""
         if columns is None:
-            return self._sum("within", rows).astype(dtype, copy=False)
-        return self._sum("between", rows, columns).astype(dtype, copy=False)
+            tile = self._sum("within", self.prepare(len(rows[0]) / 2, *rows))
+        else:
+            height, width = len(rows[0]), len(columns[0])
+            tile = self._sum("between", self.prepare(width, *rows), self.prepare(height, *columns))
+        return tile.astype(dtype, copy=False)
 
     def paired(self, rows: Operand, columns: Operand) -> Floats:
-        return self._sum("paired", rows, columns)
+        return self._sum("paired", self.prepare(1, *rows), self.prepare(1, *columns))
 
-    def _sum(self, method: str, *operands: Operand) -> Floats:
+    def _sum(self, method: str, *prepared: Operand) -> Floats:
         def term(measure: Measure, weight: float, *blocks: Prepared) -> Floats:
             values = getattr(measure, method)(*blocks)
             return values if weight == 1 else np.multiply(values, weight, out=values)
 
         with task_limits():
-            prepared = [self.prepare(*operand) for operand in operands]
             terms = map(term, self.measures, self.weights, *prepared)
             return sum(terms, next(terms))
 
@@ -71,11 +74,16 @@ class Formula:
 class Side:
     """The rows or the columns of a comparison, regrouped into one block for each of ``parts``.
 
-    With ``share``, a block is prepared here for all its tiles, and otherwise by each of them.
+    Given how many ``partners`` a diagram meets in all, a block is prepared here for all its tiles.
+    Otherwise each tile prepares it.
     """
 
     def __init__(
-        self, comparison: Comparison, diagrams: Diagrams, parts: Sequence[slice], share: bool
+        self,
+        comparison: Comparison,
+        diagrams: Diagrams,
+        parts: Sequence[slice],
+        partners: float = 0,
     ) -> None:
         self.formula = Formula.of(comparison.measure)
         self._axes = [i for i, dim in enumerate(comparison.leading) if dim in diagrams.dims]
@@ -85,10 +93,10 @@ class Side:
         def call(index: Index) -> tuple[Any, ...]:
             rows = [(*index[:-1], *homology) for homology in self.formula.positions]
             blocks = [self._gather(row, parts[index[-1]]) for row in rows]
-            return self.formula.prepare if share else _together, *blocks
+            return (self.formula.prepare, partners, *blocks) if partners else (_together, *blocks)
 
         counts = (*diagrams.shape[: len(self._axes)], len(parts))
-        label = "prepare" if share else "gather"
+        label = "prepare" if partners else "gather"
         self.blocks = from_tasks(label, call, [(1,) * n for n in counts], [self._source])
 
     def block(self, leading: Index, position: int) -> TaskRef:
@@ -116,13 +124,14 @@ class Grid:
         # prepare their own, which costs little beside a tile of a matrix so large.
         work, room = Workload.of(comparison), resources().task_memory(tasks=1) / 4
 
-        def side(diagrams: Diagrams, sizes: Sequence[int], uses: int) -> Side:
+        def side(diagrams: Diagrams, sizes: Sequence[int], others: Sequence[int]) -> Side:
             fits = work.matrices * sum(sizes) * work.cost.nbytes <= room
-            return Side(comparison, diagrams, spans(sizes), share=fits and uses > 1)
+            partners = sum(others) / (2 if comparison.symmetric else 1)
+            return Side(comparison, diagrams, spans(sizes), partners if fits and others[1:] else 0)
 
-        self.rows = self.columns = side(comparison.rows, heights, len(widths))
+        self.rows = self.columns = side(comparison.rows, heights, widths)
         if not comparison.symmetric:
-            self.columns = side(comparison.columns, widths, len(heights))
+            self.columns = side(comparison.columns, widths, heights)
 
     @property
     def inputs(self) -> Iterable[da.Array]:
