@@ -16,6 +16,7 @@ from distributed import Client
 
 import tdaflow as tda
 from benchmarks.harness import Row, compare, duration
+from tdaflow.analysis.models.products import symmetric_times
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -25,7 +26,7 @@ def rows(wanted):
         "2,000 by 2,000 Betti matrix, lazy": overhead,
         "graph for a million diagrams": million,
         "save after appending 1% to 4,000 diagrams": append,
-        "kernel PCA of 5,000 diagrams, in memory": pca,
+        "a pass of kernel PCA over a stored 8,000 by 8,000": streamed,
         "save of 10,000 by 10,000, two workers": scaling,
     }
     return (job(name) for name, job in jobs.items() if wanted(name))
@@ -76,16 +77,13 @@ def append(name):
     return Row(name, duration(grown), f"the first save {duration(whole)}", whole / grown)
 
 
-def pca(name):
-    from sklearn.decomposition import KernelPCA
-
-    matrix = tda.pairwise(diagrams(5000), tda.BettiKernel()).compute()
-
-    def theirs(solver):
-        return lambda: KernelPCA(2, kernel="precomputed", eigen_solver=solver).fit(matrix.values)
-
-    peers = {"scikit-learn with ARPACK": (theirs("arpack"), 1)}
-    return compare(name, (lambda: tda.kernel_pca(matrix), 1), peers, None, "matrix")
+def streamed(name):
+    with TemporaryDirectory() as folder:
+        lazy = tda.pairwise(diagrams(8000), tda.BettiKernel(), dtype="float32")
+        matrix, vectors = tda.save(lazy, folder), np.random.default_rng(0).normal(size=(8000, 68))
+        ours = (lambda: symmetric_times(matrix.data, vectors).compute(), 1)
+        theirs = (lambda: (matrix.data @ da.from_array(vectors)).compute(), 1)
+        return compare(name, ours, {"Dask's product": theirs}, None, "pass")
 
 
 def scaling(name):

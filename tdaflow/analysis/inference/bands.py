@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tdaflow.analysis.inference.sample import Over, Sample, moments, separate
+from tdaflow.analysis.inference.sample import Over, Sample, moments
+from tdaflow.analysis.overlaps import separate
 from tdaflow.core.errors import SpecError
 from tdaflow.core.jit import Floats, Ints
 

@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from tdaflow.analysis.inference.sample import Over, Sample, moments, separate
+from tdaflow.analysis.inference.sample import Over, Sample, moments
+from tdaflow.analysis.overlaps import separate
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Bools, Floats, Ints
 

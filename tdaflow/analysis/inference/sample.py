@@ -11,14 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tdaflow.analysis.labels import (
-    coords_along,
-    descriptor_axes,
-    instants,
-    labels_of,
-    require_dims,
-    window_dim,
-)
+from tdaflow.analysis.labels import coords_along, descriptor_axes, labels_of, require_dims
 from tdaflow.core.errors import InputError, SpecError
 from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
@@ -132,20 +125,6 @@ def moments(sums: Floats) -> tuple[Floats, Floats, Floats]:
     """The counts, sums and sums of squares that `Sample.sums` lays side by side."""
     middle = (sums.shape[-1] + 1) // 2
     return sums[..., :1], sums[..., 1:middle], sums[..., middle:]
-
-
-def separate(curves: xr.DataArray, dim: Hashable) -> Ints:
-    """The positions of windows that share no sample, which resampling needs. Or all positions."""
-    start, end = (curves.coords.get(name) for name in ("start", window_dim(curves)))
-    if start is None or end is None or not start.dims == end.dims == (dim,):
-        return np.arange(curves.sizes[dim])
-    owners, ends = instants(end).factorize(sort=True)
-    starts = instants(start)[np.unique(owners, return_index=True)[1]]
-    following = starts.searchsorted(ends, side="right").tolist()
-    chosen, at = np.zeros(len(ends), bool), 0
-    while at < len(ends):
-        chosen[at], at = True, max(following[at], at + 1)
-    return np.flatnonzero(chosen[owners])
 
 
 def _sums(tile: Floats, origin: Floats, weights: Weights) -> Floats:

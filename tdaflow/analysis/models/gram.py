@@ -1,4 +1,4 @@
-"""A checked kernel matrix, and its products with vectors, which stream over the tiles."""
+"""A checked kernel matrix."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -12,10 +12,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from tdaflow.core.errors import InputError, choices
+from tdaflow.analysis.labels import labels_of
+from tdaflow.analysis.models.products import held_times, symmetric_times, tiles_of
+from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats
-from tdaflow.lazy.pairs.sizing import USUAL_SIDE
-from tdaflow.lazy.resources import resources, task_limits
+from tdaflow.lazy.resources import resources
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,19 +90,7 @@ class Gram:
 
     def labelled(self, labels: Any) -> tuple[Self, NDArray[Any]]:
         """The diagrams that have a label, and their labels. It may be the name of a coordinate."""
-        if isinstance(labels, str):
-            known = [name for name, c in self.matrix.coords.items() if c.dims == (self.dim,)]
-            if labels not in known:
-                raise InputError(
-                    f"The rows have no coordinate {labels!r}. {choices(labels, known)}"
-                )
-            labels = self.matrix[labels]
-        labels = np.asarray(labels)
-        if labels.shape != self.present.shape:
-            raise InputError(
-                f"The labels have shape {labels.shape}. Give one for each of the "
-                f"{len(self.present)} diagrams, or the name of a coordinate."
-            )
+        labels = labels_of(self.matrix, labels, self.dim).values
         gram = self.among(~pd.isna(labels))
         return gram, labels[gram.present]
 
@@ -127,13 +116,14 @@ class Gram:
         """The product with a block of vectors. Each is one pass, unless the matrix `is_small`."""
         if self.is_small:
             values = self._values()
-            return lambda block: require_finite(values @ block)
+            return lambda block: require_finite(held_times(values, block))
         tiles = tiles_of(self.matrix)
 
         def one_pass(block: Floats) -> Floats:
             # The vectors travel in the graph on purpose: scattered data is lost with its worker.
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-                return require_finite(times(tiles, self.spread(block)).compute()[self.present])
+                image = symmetric_times(tiles, self.spread(block)).compute()
+            return require_finite(image[self.present])
 
         return one_pass
 
@@ -164,29 +154,6 @@ def origin(matrix: xr.DataArray) -> dict[str, Any]:
     return {k: v for k, v in matrix.attrs.items() if k not in ("kind", "definiteness")}
 
 
-def labels_along(matrix: xr.DataArray, axis: int) -> xr.Coordinates:
-    """The coordinates of the rows or of the columns, with the scalar ones."""
-    return matrix.coords.to_dataset().drop_dims([matrix.dims[1 - axis]], errors="ignore").coords
-
-
-def tiles_of(matrix: xr.DataArray) -> da.Array:
-    return matrix.data if matrix.chunks else da.from_array(matrix.data, USUAL_SIDE, name=False)
-
-
-def times(tiles: da.Array, vectors: Floats | da.Array) -> da.Array:
-    """The lazy product, in float64. A row of NaN in ``vectors`` leaves that column out."""
-    chunks = (tiles.chunks[1], -1)
-    lazy = vectors if isinstance(vectors, da.Array) else da.from_array(vectors, chunks, name=False)
-    parts = da.blockwise(
-        _tile_times,
-        "ijk",
-        *(tiles, "ij", lazy.rechunk(chunks), "jk"),
-        adjust_chunks={"j": 1},
-        meta=np.empty((0, 0, 0)),
-    )
-    return parts.sum(axis=1, split_every=8)
-
-
 def require_finite(values: Floats) -> Floats:
     if not np.isfinite(values).all():
         raise InputError(
@@ -194,13 +161,6 @@ def require_finite(values: Floats) -> Floats:
             "diagrams. If they come from infinite bars, set the measure's essential."
         )
     return values
-
-
-def _tile_times(tile: NDArray[Any], vectors: Floats) -> Floats:
-    if (unused := np.isnan(vectors[:, 0])).any():
-        tile, vectors = tile[:, ~unused], vectors[~unused]
-    with task_limits():
-        return (np.asarray(tile, np.float64) @ vectors)[:, None]
 
 
 def _not_symmetric() -> InputError:

@@ -6,6 +6,7 @@ rest on the small matrix (Musco and Musco 2015).
 """
 
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from tdaflow.core.errors import InputError, SpecError
 from tdaflow.core.jit import Floats
 from tdaflow.core.memory import require_memory
 
-MOST_PASSES = 100
+_MOST_PASSES = 100
 
 
 class Subspace(NamedTuple):
@@ -39,7 +40,9 @@ def subspaces(gram: Gram, start: Floats, cure: str) -> Iterator[Subspace]:
     multiply = gram.multiplier()
     basis, small, means = np.empty((gram.size, 0)), np.empty((0, 0)), np.empty(0)
     remainder = start
-    for passes in range(1, MOST_PASSES + 1):
+    for passes in count(1):
+        if passes > _MOST_PASSES and not gram.is_small:
+            raise InputError(f"The solver has not converged in {_MOST_PASSES} passes. {cure}")
         require_memory(
             8 * gram.size * (2 * basis.shape[1] + 6 * start.shape[1]),
             f"Pass {passes} over a matrix of {gram.size:,} diagrams",
@@ -56,7 +59,6 @@ def subspaces(gram: Gram, start: Floats, cure: str) -> Iterator[Subspace]:
         small[:, -width:], small[-width:] = overlaps, overlaps.T
         remainder = image - basis @ overlaps
         yield Subspace(basis, small, means, remainder, passes)
-    raise InputError(f"The solver has not converged in {MOST_PASSES} passes. {cure}")
 
 
 def require_positive(name: str, value: float) -> None:

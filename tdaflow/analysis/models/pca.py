@@ -55,7 +55,7 @@ def kernel_pca(
     gram = Gram.of(matrix)
     if components >= gram.size:
         raise InputError(f"{gram.size} diagrams have {gram.size - 1} components. Ask for fewer.")
-    width = min(2 * components + (4 if gram.is_small else _SPARE_VECTORS), gram.size - 1)
+    width = min(components if gram.is_small else 2 * components + _SPARE_VECTORS, gram.size - 1)
     start = np.random.default_rng(seed).standard_normal((gram.size, width))
     for space in subspaces(gram, start, "Raise the tolerance, or ask for fewer components."):
         order = len(space.small)

@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tdaflow.analysis.models.gram import (
-    Gram,
-    labels_along,
-    one_matrix,
-    origin,
-    tiles_of,
-    times,
-)
+from tdaflow.analysis.labels import coords_along
+from tdaflow.analysis.models.gram import Gram, one_matrix, origin
+from tdaflow.analysis.models.products import tiles_of, times
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
 
@@ -40,15 +35,11 @@ def project(model: xr.Dataset, matrix: Any) -> xr.DataArray:
         raise InputError("project takes a result of kernel_pca, kernel_ridge or nystrom first.")
     matrix, weights, offset = one_matrix(matrix), model["weights"], model["offset"]
     _require_same_columns(matrix, weights)
-    if len({each.attrs["measure"] for each in (model, matrix) if "measure" in each.attrs}) > 1:
-        raise InputError(
-            f"The model was fitted with {model.attrs['measure']:.200}, and this matrix is of "
-            f"{matrix.attrs['measure']:.200}. Compare the new diagrams by the same kernel."
-        )
+    _require_same_origin(matrix, model)
     values = times(tiles_of(matrix), weights.values.reshape(len(weights), -1)) + offset.values
     return xr.DataArray(
         values if offset.dims else values[:, 0],
-        labels_along(matrix, 0).assign({dim: offset[dim].values for dim in offset.dims}),
+        coords_along(matrix, matrix.dims[:1]).assign({d: offset[d].values for d in offset.dims}),
         (matrix.dims[0], *offset.dims),
         "projection" if offset.dims else "prediction",
         origin(matrix),
@@ -88,3 +79,21 @@ def _require_same_columns(matrix: xr.DataArray, weights: xr.DataArray) -> None:
             f"The {matrix.shape[1]} columns are not, by number and labels, the {len(weights)} "
             "diagrams of the model. Use pairwise(new, kernel, against=those diagrams)."
         )
+
+
+def _require_same_origin(matrix: xr.DataArray, model: xr.Dataset) -> None:
+    """As far as both say, the new diagrams must be made and compared as the model's were."""
+
+    def told(result: xr.DataArray | xr.Dataset) -> dict[str, str]:
+        facts = {key: result.attrs[key] for key in ("measure", "filtration") if key in result.attrs}
+        if "homology" in result.coords and not result["homology"].ndim:
+            facts["homology"] = str(result["homology"].values)
+        return facts
+
+    ours, theirs = told(model), told(matrix)
+    for what in ours:
+        if theirs.get(what, ours[what]) != ours[what]:
+            raise InputError(
+                f"The model was fitted with the {what} {ours[what]:.200}, and this matrix has "
+                f"{theirs[what]:.200}. Make the new diagrams alike, and use the same kernel."
+            )

@@ -17,6 +17,9 @@ from tdaflow.core.jit import Floats
 
 _WIDTH = 128
 """Random vectors beside the targets. They find the large eigenvalues, as a preconditioner would."""
+_FEW = 1000
+_PASSES_PER_ROW = 1 / 40
+"""In memory, so many passes cost half as much as to factorise the matrix."""
 
 
 def kernel_ridge(
@@ -52,10 +55,8 @@ def kernel_ridge(
     gram, targets = Gram.of(matrix).labelled(targets)
     targets = as_numbers(targets)
     centred = targets - targets.mean()
-    if gram.is_small:
-        weights, level, passes = _at_once(gram, centred, alpha)
-    else:
-        weights, level, passes = _in_passes(gram, centred, alpha, tolerance, seed)
+    solution = _in_passes(gram, centred, alpha, tolerance, seed)
+    weights, level, passes = solution or _at_once(gram, centred, alpha)
     results = {"fitted": (gram.dim, gram.spread(targets - alpha * weights))}
     model = fitted_model(gram, weights, targets.mean() - level, None, results)
     return model.assign_attrs(alpha=alpha, passes=passes)
@@ -83,15 +84,20 @@ def _at_once(gram: Gram, targets: Floats, alpha: float) -> tuple[Floats, float, 
 
 def _in_passes(
     gram: Gram, targets: Floats, alpha: float, tolerance: float, seed: int
-) -> tuple[Floats, float, int]:
+) -> tuple[Floats, float, int] | None:
+    """The same as `_at_once`, or None where that turns out to be quicker."""
     from scipy.linalg import solve
 
-    length = np.linalg.norm(targets)
-    spare = np.random.default_rng(seed).standard_normal((gram.size, min(_WIDTH, gram.size) - 1))
+    if gram.is_small and (gram.size < _FEW or not targets.any()):
+        return None
+    length, width = np.linalg.norm(targets), 1 if gram.is_small else min(_WIDTH, gram.size)
+    spare = np.random.default_rng(seed).standard_normal((gram.size, width - 1))
     start = np.column_stack([targets / (length or 1), spare])
     for space in subspaces(gram, start, "Raise alpha or the tolerance, or use nystrom."):
         system = space.small + alpha * np.eye(len(space.small))
         coefficients = solve(system, targets @ space.basis, assume_a="symmetric")
         if space.errors(coefficients) <= tolerance * length:
             break
+        if gram.is_small and space.passes > _PASSES_PER_ROW * gram.size:
+            return None
     return space.basis @ coefficients, float(space.means @ coefficients), space.passes

@@ -5,29 +5,37 @@ less twice the mean between them. For a group's indicator z, all three follow fr
 So one product with a column for each permutation gives the whole null distribution.
 """
 
+import math
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from tdaflow.analysis.models.gram import Gram, require_finite, tiles_of, times
+from tdaflow.analysis.models.gram import Gram, require_finite
+from tdaflow.analysis.models.products import square, tiles_of
+from tdaflow.analysis.overlaps import separate
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats
 from tdaflow.core.memory import require_memory
 from tdaflow.lazy.pairs.comparison import require_count
+from tdaflow.lazy.resources import task_limits
+from tdaflow.lazy.tasks import Index, chunk_of, from_tasks
 
+Bits = NDArray[np.uint8]
+
+_PLACES = np.arange(8, dtype=np.uint8)[::-1, None]
+_LEAST_SIDE = 512
 _BATCH = 1024
-"""Permutations that a task multiplies by its tile. Every batch shares the one pass."""
+"""Permutations that a task multiplies by its tile at once."""
 
 
 def mmd_test(matrix: Any, groups: Any, permutations: int = 999, *, seed: int = 0) -> xr.Dataset:
     """Test whether two groups of diagrams come from one distribution, in one pass over a kernel.
 
-    The diagrams must be independent of one another, which windows that overlap are not.
+    Of windows that overlap, only some that share no sample are used.
 
     Parameters
     ----------
@@ -48,7 +56,9 @@ def mmd_test(matrix: Any, groups: Any, permutations: int = 999, *, seed: int = 0
     0.001
     """
     require_count("permutations", permutations)
-    gram, groups = Gram.of(matrix).labelled(groups)
+    gram = Gram.of(matrix)
+    apart = np.isin(np.arange(len(gram.present)), separate(gram.matrix, gram.dim))
+    gram, groups = gram.among(apart).labelled(groups)
     codes, _ = pd.factorize(groups)
     sizes = np.bincount(codes)
     if len(sizes) != 2 or sizes.min() < 2:
@@ -59,12 +69,7 @@ def mmd_test(matrix: Any, groups: Any, permutations: int = 999, *, seed: int = 0
     require_memory(
         3 * len(gram.present) * permutations / 8, f"{permutations:,} permutations", "Use fewer."
     )
-    # Column 0 stands for every diagram, and column 1 for the group as it was observed.
-    rng, member = np.random.default_rng(seed), codes == 0
-    indicators = np.zeros((len(gram.present), (permutations + 9) // 8), np.uint8)
-    for column in range(permutations + 2):
-        chosen = [np.ones_like(member), member][column] if column < 2 else rng.permutation(member)
-        indicators[gram.present, column // 8] |= chosen.astype(np.uint8) << (7 - column % 8)
+    indicators = _indicators(codes == 0, gram.present, permutations, seed)
     inside, to_all, own = _sums(gram, indicators)[:, : permutations + 2]
 
     m, n = sizes
@@ -82,25 +87,49 @@ def mmd_test(matrix: Any, groups: Any, permutations: int = 999, *, seed: int = 0
     return xr.Dataset(variables, attrs=gram.attrs)
 
 
-def _sums(gram: Gram, packed: NDArray[np.uint8]) -> Floats:
-    """zᵀKz, zᵀK1 and zᵀdiag(K), for each column z of these packed bits."""
-    tiles = tiles_of(gram.matrix)
-
-    def lazy(array: NDArray[Any], axis: int) -> da.Array:
-        return da.from_array(array, (tiles.chunks[axis], -1), name=False)
-
-    def unpacked(bits: NDArray[np.uint8], axis: int) -> da.Array:
-        arrays = lazy(bits, axis), lazy(gram.present[:, None], axis)
-        chunks = (tiles.chunks[axis], (8 * bits.shape[1],))
-        return da.map_blocks(_unpacked, *arrays, chunks=chunks, meta=np.empty((0, 0), np.float32))
-
-    batches = np.array_split(packed, range(_BATCH // 8, packed.shape[1], _BATCH // 8), axis=1)
-    images = da.concatenate([times(tiles, unpacked(bits, 1)) for bits in batches], axis=1)
-    members = da.concatenate([unpacked(bits, 0) for bits in batches], axis=1) == 1
-    terms = images, images[:, :1], lazy(gram.diagonal[:, None], 0)
-    sums = dask.compute(*(da.where(members, term, 0).sum(axis=0) for term in terms))
-    return require_finite(np.array(sums))
+def _indicators(member: Bools, present: Bools, permutations: int, seed: int) -> Bits:
+    """Columns of packed bits: every diagram, the group as it was observed, then shuffled ones."""
+    rng, columns = np.random.default_rng(seed), 2 + permutations
+    packed = np.zeros((len(present), math.ceil(columns / 8)), np.uint8)
+    for at in range(packed.shape[1]):
+        # Keys of 64 bits practically never tie, and selecting among them beats shuffling.
+        keys = rng.bit_generator.random_raw((8, len(member)))
+        chosen = keys < np.partition(keys, size := member.sum(), axis=1)[:, size, None]
+        if not at:
+            chosen[0], chosen[1] = True, member
+        packed[present, at] = (chosen.view(np.uint8) << _PLACES).sum(axis=0, dtype=np.uint8)
+    return packed
 
 
-def _unpacked(bits: NDArray[np.uint8], present: Bools) -> NDArray[np.float32]:
-    return np.where(present, np.unpackbits(bits, axis=1), np.float32(np.nan))
+def _sums(gram: Gram, packed: Bits) -> Floats:
+    """zᵀKz, zᵀK1 and zᵀdiag(K), for each column z of these packed bits, from the upper tiles."""
+    tiles = square(tiles_of(gram.matrix, max(_LEAST_SIDE, len(packed) // 32)))
+    bits = da.from_array(packed, (tiles.chunks[0], -1), name=False)
+    upper = np.transpose(np.triu_indices(tiles.numblocks[0])).tolist()
+
+    def call(index: Index) -> tuple[Any, ...]:
+        i, j = upper[index[0]]
+        sides = chunk_of(bits, (i, 0)), chunk_of(bits, (j, 0))
+        return _tile_sums, chunk_of(tiles, (i, j)), *sides, i == j
+
+    chunks = ((1,) * len(upper), (3,), (8 * packed.shape[1],))
+    each = from_tasks("discrepancy", call, chunks, [tiles, bits], np.float64)
+    return require_finite(each.sum(axis=0).compute())
+
+
+def _tile_sums(tile: NDArray[Any], rows: Bits, columns: Bits, on_diagonal: bool) -> Floats:
+    """What a tile and its mirror image add to each sum."""
+    down, across = (bits[:, 0] >= 0x80 for bits in (rows, columns))  # The first z is of everyone.
+    if not (down.all() and across.all()):
+        tile, rows, columns = tile[np.ix_(down, across)], rows[down], columns[across]
+    tile, sums = np.asarray(tile, np.float64), []
+    for start in range(0, rows.shape[1], _BATCH // 8):
+        batch = np.s_[:, start : start + _BATCH // 8]
+        y, z = (np.unpackbits(bits[batch], axis=1).astype(np.float64) for bits in (rows, columns))
+        with task_limits():
+            inside, to_all = np.einsum("ip,ip->p", y, tile @ z), tile.sum(axis=1) @ y
+            if on_diagonal:
+                sums.append([inside, to_all, tile.diagonal() @ y])
+            else:
+                sums.append([2 * inside, to_all + tile.sum(axis=0) @ z, np.zeros_like(inside)])
+    return np.hstack(sums)[None]

@@ -1,25 +1,27 @@
 """The score of a support vector machine by nested cross-validation, with all tuning inside."""
 
+import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from dask.system import CPU_COUNT
 from numpy.typing import NDArray
 
-from tdaflow.analysis.models.gram import Gram, labels_along, one_matrix
+from tdaflow.analysis.labels import coords_along, window_dim
+from tdaflow.analysis.models.gram import Gram, one_matrix
 from tdaflow.analysis.models.krylov import require_positive
 from tdaflow.analysis.models.projection import dataset
 from tdaflow.analysis.models.ridge import as_numbers
+from tdaflow.analysis.models.search import Search
+from tdaflow.analysis.overlaps import Spans
 from tdaflow.core.errors import InputError, SpecError, choices
-from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import memory_budget, require_memory
+from tdaflow.kernels.wkpi import WkpiKernel
 from tdaflow.lazy.pairs.comparison import require_count
 
-_INNER_FOLDS = 5
 _FOLD_COPIES = 3
 
 
@@ -48,8 +50,9 @@ def cross_validate(
         One for each diagram, or the name of a coordinate. Missing diagrams and missing labels
         are left out.
     shuffle
-        Whether folds are drawn at random. By default they are, except along ``time``, where
-        neighbouring windows would give one another away.
+        Whether folds are drawn at random. By default they are, except along time, where
+        neighbouring windows would give one another away. A fold that is not shuffled also trains
+        on no window that shares a sample with one that it tests.
 
     Returns
     -------
@@ -74,13 +77,17 @@ def cross_validate(
     names, grams = _candidates(matrices)
     gram, labels = grams[0].labelled(labels)
     kernels = [each.among(gram.present).values() for each in grams]
-    shuffle = gram.dim != "time" if shuffle is None else shuffle
+    used = gram.matrix[gram.present, :0]
+    spans = Spans.of(used, gram.dim)
+    if shuffle is None:
+        shuffle = spans is None and gram.dim != window_dim(used)
     if repeats > 1 and not shuffle:
         raise SpecError("Folds that are not shuffled repeat alike. Pass shuffle=True or repeats=1.")
     classes, targets = _targets(labels, model, folds)
-    search = _Search(kernels, targets, classes is not None, penalties, shuffle, seed)
+    search = Search(kernels, targets, classes is not None, penalties, shuffle, seed, spans)
 
-    splits = [s for r in range(repeats) for s in search.splits(targets, folds, seed + r)]
+    everyone = np.arange(gram.size)
+    splits = [s for r in range(repeats) for s in search.splits(everyone, folds, seed + r)]
     spare = memory_budget() / kernels[0].nbytes - 2 * len(kernels)
     with ThreadPoolExecutor(int(np.clip(spare // _FOLD_COPIES, 1, CPU_COUNT))) as pool:
         outcomes = list(pool.map(search.outcome, *zip(*splits, strict=True)))
@@ -101,64 +108,10 @@ def cross_validate(
             predictions if classes is None else classes[predictions],
         ),
     }
-    used = labels_along(gram.matrix[gram.present], 0)
     attrs = {**gram.attrs, "model": model, "metric": "r2" if classes is None else "accuracy"}
     if len(names) > 1:
         attrs.pop("measure", None)
-    return dataset(variables, used, attrs)
-
-
-class _Outcome(NamedTuple):
-    score: float
-    penalty: float
-    kernel: int
-    prediction: NDArray[Any]
-
-
-@dataclass(frozen=True)
-class _Search:
-    kernels: list[Floats]
-    targets: NDArray[Any]
-    classify: bool
-    penalties: list[float]
-    shuffle: bool
-    seed: int
-
-    def splits(self, targets: NDArray[Any], folds: int, seed: int) -> list[tuple[Ints, Ints]]:
-        from sklearn.model_selection import KFold, StratifiedKFold
-
-        splitter = StratifiedKFold if self.classify else KFold
-        state = seed if self.shuffle else None
-        return list(
-            splitter(folds, shuffle=self.shuffle, random_state=state).split(targets, targets)
-        )
-
-    def outcome(self, train: Ints, test: Ints) -> _Outcome:
-        """Tune and fit on the training part alone, and score on the rest."""
-        from sklearn.metrics import accuracy_score, r2_score
-        from sklearn.model_selection import GridSearchCV
-        from sklearn.svm import SVC, SVR
-
-        machine, known = (SVC if self.classify else SVR)(kernel="precomputed"), self.targets[train]
-        mean, spread = (0, 1) if self.classify else (known.mean(), known.std() or 1.0)
-        known = known if self.classify else (known - mean) / spread
-        room = np.bincount(known).min() if self.classify else len(known)
-        grid = GridSearchCV(
-            machine,
-            {"C": self.penalties},
-            scoring="accuracy" if self.classify else "neg_mean_squared_error",
-            cv=self.splits(known, min(_INNER_FOLDS, room), self.seed),
-            refit=False,
-            error_score="raise",
-        )
-        searches = (grid.fit(_standardised(k, train, test)[0], known) for k in self.kernels)
-        found = [(search.best_score_, search.best_params_["C"]) for search in searches]
-        best = int(np.argmax([score for score, _ in found]))
-        inner, cross = _standardised(self.kernels[best], train, test)
-        prediction = machine.set_params(C=found[best][1]).fit(inner, known).predict(cross)
-        prediction = prediction * spread + mean
-        score = (accuracy_score if self.classify else r2_score)(self.targets[test], prediction)
-        return _Outcome(score, found[best][1], best, prediction)
+    return dataset(variables, coords_along(used, [gram.dim]), attrs)
 
 
 def _candidates(matrices: Any) -> tuple[list[str], list[Gram]]:
@@ -168,6 +121,8 @@ def _candidates(matrices: Any) -> tuple[list[str], list[Gram]]:
     each = [one_matrix(matrix) for matrix in matrices.values()]
     if not each or not all(np.array_equal(m[m.dims[0]], each[0][each[0].dims[0]]) for m in each):
         raise InputError("Give one or more matrices, all of the same diagrams in the same order.")
+    for matrix in each:
+        json.loads(matrix.attrs.get("measure", "{}"), object_hook=_unless_supervised)
     require_memory(
         8 * each[0].size * (2 * len(each) + _FOLD_COPIES),
         f"Cross-validation of {len(each[0]):,} diagrams",
@@ -176,6 +131,17 @@ def _candidates(matrices: Any) -> tuple[list[str], list[Gram]]:
     grams = [Gram.of(matrix.compute()) for matrix in each]
     shared = np.all([gram.present for gram in grams], axis=0)
     return list(map(str, matrices)), [gram.among(shared) for gram in grams]
+
+
+def _unless_supervised(spec: dict[str, Any]) -> dict[str, Any]:
+    """Refuse a kernel that has seen labels. Only weights that `fit` learned sum to 1."""
+    if WkpiKernel.yaml_name in spec and np.isclose(WkpiKernel.from_dict(spec).weights().sum(), 1):
+        raise InputError(
+            "This WkpiKernel learned its weights from labels, so a score on those diagrams would "
+            "be flattered. Fit it inside each fold, in a Pipeline from tdaflow.sklearn. If it "
+            "learned from other diagrams alone, pass matrix.drop_attrs()."
+        )
+    return spec
 
 
 def _targets(labels: NDArray[Any], model: str, folds: int) -> tuple[Any, NDArray[Any]]:
@@ -194,15 +160,3 @@ def _targets(labels: NDArray[Any], model: str, folds: int) -> tuple[Any, NDArray
             "Use fewer folds or, if the labels are quantities, model='svr'."
         )
     return classes, codes
-
-
-def _standardised(kernel: Floats, train: Ints, test: Ints) -> tuple[Floats, Floats]:
-    """The training and test rows against the training columns, at mean 0 and variance 1."""
-    inner, cross = kernel[np.ix_(train, train)], kernel[np.ix_(test, train)]
-    means = inner.mean(axis=0)
-    variance = inner.diagonal().mean() - means.mean()
-    for rows in (inner, cross):
-        rows -= means
-        rows -= rows.mean(axis=1, keepdims=True)
-        rows /= variance if variance > 0 else 1.0
-    return inner, cross

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from tdaflow.analysis.inference import confidence_band
-from tdaflow.analysis.inference.sample import separate
 from tdaflow.analysis.labels import descriptor_axes, labels_of
+from tdaflow.analysis.overlaps import separate
 from tdaflow.analysis.plots import bounded
 from tdaflow.analysis.plots.bounded import axes_of, collection_dim, entries, sampled, thinned
 from tdaflow.analysis.plots.canvas import (

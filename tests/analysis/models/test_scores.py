@@ -4,11 +4,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
 import tdaflow as tda
+from tdaflow.analysis.models.search import Search
 from tests.lazy.pairs.toys import Gap, counted, gaps, lines
 
 
@@ -40,12 +42,13 @@ def test_equal_diagrams_give_no_evidence():
 
 def test_the_score_is_that_of_a_nested_search_in_scikit_learn(diagrams):
     matrix, labels = tda.pairwise(diagrams[:90], tda.BettiKernel()), diagrams[:90]["sort"].values
-    result = tda.cross_validate(matrix, "sort", folds=3, c=[0.1, 10])
+    penalties = [1000, 0.1, 100, 10]
+    result = tda.cross_validate(matrix, "sort", folds=3, c=penalties)
     kernel, expected = matrix.values, np.empty_like(labels)
     for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(labels, labels):
         scaled = kernel / -kernel[np.ix_(train, train)].mean()
         inner = StratifiedKFold(5, shuffle=True, random_state=0)
-        search = GridSearchCV(SVC(kernel="precomputed"), {"C": [0.1, 10]}, cv=inner)
+        search = GridSearchCV(SVC(kernel="precomputed"), {"C": penalties}, cv=inner)
         search.fit(scaled[np.ix_(train, train)], labels[train])
         expected[test] = search.predict(scaled[np.ix_(test, train)])
     assert_array_equal(result.prediction[0], expected)
@@ -70,12 +73,64 @@ def test_folds_along_time_keep_neighbouring_windows_together():
     assert tda.cross_validate(drifting, walk, "svr", folds=3, c=10).score < 0
 
 
+def overlapping(seed, length=260):
+    """The kernel of windows of noise, which slide along ``step``."""
+    noise = xr.DataArray(np.random.default_rng(seed).normal(size=length), dims="step")
+    diagrams = tda.persistence(tda.windows(noise, 20, 2, dim="step"), tda.Sublevel())
+    return tda.pairwise(diagrams.sel(homology=0), tda.BettiKernel()).compute()
+
+
+def test_no_fold_trains_on_a_sample_that_it_tests(monkeypatch):
+    matrix, seen, splits = overlapping(0), [], Search.splits
+
+    def watched(search, rows, *rest):
+        found = splits(search, rows, *rest)
+        seen.extend((rows[train], rows[test]) for train, test in found)
+        return found
+
+    monkeypatch.setattr(Search, "splits", watched)
+    tda.cross_validate(matrix, np.arange(len(matrix)) // 30 % 2, folds=3, c=1)
+    assert len(seen) == 3 + 3 * 5
+    assert min(np.abs(train[:, None] - test).min() for train, test in seen if len(train)) == 10
+    with pytest.raises(tda.InputError, match="share no sample"):
+        tda.cross_validate(matrix[:14, :14], np.arange(14.0), "svr", folds=2)
+
+
+def test_overlapping_windows_of_one_noise_do_not_differ():
+    halves = np.arange(121) < 60
+    results = [tda.mmd_test(overlapping(seed), halves, 99) for seed in range(20)]
+    assert results[0].left_out == 121 - 13
+    assert sum(result.pvalue <= 0.05 for result in results) <= 3
+
+
+def test_a_kernel_that_has_seen_the_labels_is_refused(diagrams):
+    few, image = diagrams[:30], tda.PersistenceImage(resolution=4)
+    learned = tda.fit(tda.WkpiKernel(image), few, "sort")
+    with pytest.raises(tda.InputError, match="learned its weights from labels"):
+        tda.cross_validate(tda.pairwise(few, learned), "sort", folds=2)
+    for fair in (
+        tda.pairwise(diagrams[30:60], learned).drop_attrs(),
+        tda.pairwise(few, learned.replace(mixture=[(0, 0, 9, 9, 1)])),
+    ):
+        assert 0 <= tda.cross_validate(fair, "sort", folds=2, c=1).score <= 1
+
+
+def test_labels_are_matched_by_their_index_and_blank_ones_are_left_out():
+    matrix = -tda.pairwise(lines(range(12)), Gap()).assign_coords(sample=np.arange(12))
+    labels = xr.DataArray([*"aaaaa", "", "", *"bbbbb"], {"sample": np.arange(12)})
+    for given in (labels, labels[::-1], [*"aaaaa", np.nan, None, *"bbbbb"]):
+        result = tda.cross_validate(matrix, given, folds=2, c=10)
+        assert (result.left_out, "".join(result.prediction[0].values)) == (2, "aaaaabbbbb")
+    with pytest.raises(tda.InputError, match="of other entries"):
+        tda.mmd_test(matrix, labels.assign_coords(sample=np.arange(1, 13)))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ({"labels": np.arange(12) / 7}, "model='svr'"),
         ({"labels": "kind"}, "no coordinate 'kind'"),
-        ({"labels": [0, 1]}, "one for each of the 12"),
+        ({"labels": [0, 1]}, "one label for each"),
         ({"labels": ["a", "b"] * 6, "model": "svr"}, "finite numbers"),
         ({"labels": [0, 1] * 6, "c": [0]}, "above 0"),
     ],

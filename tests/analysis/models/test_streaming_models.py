@@ -1,5 +1,6 @@
 """Kernel PCA, ridge and Nyström features agree with scikit-learn in memory."""
 
+import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -10,6 +11,7 @@ from sklearn.preprocessing import KernelCenterer
 from sklearn.svm import SVC, SVR
 
 import tdaflow as tda
+from tdaflow.analysis.models.products import symmetric_times
 from tests.lazy.pairs.toys import Gap, counted, lines
 
 
@@ -46,6 +48,25 @@ def test_a_large_matrix_takes_few_passes(route):
     assert work["tiles"] == 3 * model.passes + 4  # The diagonal, and the first row.
     # Minus |s - t| is twice the centred covariance of a random walk.
     assert_allclose(model.eigenvalue, 0.5 / np.sin(np.pi * np.array([1, 2]) / 4000) ** 2)
+
+
+@pytest.mark.parametrize(("alpha", "is_direct"), [(3000, False), (1e-3, True)])
+def test_ridge_in_memory_iterates_only_while_that_is_quicker(alpha, is_direct):
+    places, targets = np.random.default_rng(0).uniform(size=(2, 1000))
+    kernel = -np.abs(places[:, None] - places)
+    model = tda.kernel_ridge(kernel, targets, alpha)
+    assert (model.passes == 1) == is_direct
+    centred = KernelCenterer().fit_transform(kernel)
+    weights = np.linalg.solve(centred + alpha * np.eye(1000), targets - targets.mean())
+    assert_allclose(model.fitted, centred @ weights + targets.mean(), atol=1e-6)
+
+
+@pytest.mark.parametrize("chunks", [7, (50, 30)])
+def test_the_upper_tiles_alone_give_the_product(chunks):
+    rng = np.random.default_rng(0)
+    half, vectors = rng.normal(size=(130, 130)), rng.normal(size=(130, 3))
+    product = symmetric_times(da.from_array(half + half.T, chunks), vectors)
+    assert_allclose(product, (half + half.T) @ vectors, atol=1e-12)
 
 
 def test_components_beyond_the_rank_are_zero(route):
@@ -150,3 +171,5 @@ def test_a_projection_needs_the_columns_and_the_kernel_of_the_model():
         tda.project(model, -FOUR[:, ::-1])
     with pytest.raises(tda.InputError, match="the same kernel"):
         tda.project(model, tda.pairwise(lines([1, 2, 4, 8]), tda.BettiKernel()))
+    with pytest.raises(tda.InputError, match="the homology 1, and this matrix has 0"):
+        tda.project(model.assign_coords(homology=1), -FOUR.assign_coords(homology=0))
