@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tdaflow.core.jit import Floats
 from tdaflow.lazy.pairs.sizing import USUAL_SIDE
 from tdaflow.lazy.resources import task_limits
-from tdaflow.lazy.tasks import chunk_of, from_layer, new_name
+from tdaflow.lazy.tasks import Index, chunk_of, from_tasks
 
 _FAN_IN = 8
 _NARROW = 4
@@ -48,24 +48,21 @@ def symmetric_times(tiles: da.Array, vectors: Floats) -> da.Array:
     """The lazy product with a symmetric matrix, which reads only the upper tiles."""
     tiles = square(tiles)
     blocks, count = _beside(tiles, vectors), tiles.numblocks[0]
-    pairs, sums = new_name("tile-times"), new_name("row-sum")
-    layer: dict[Any, Task] = {}
+    # Dask fuses this with the reading of each tile, and drops the lower ones, which no sum needs.
+    operands = (tiles, "ij", blocks, "jk", blocks, "ik")
+    pairs = da.blockwise(_both_ways, "ijk", *operands, meta=np.empty((0, 0, 0)))
 
     def share(i: int, j: int) -> Task:
-        """What the tile at (i, j) adds to the rows i."""
-        row, column = sorted((i, j))
-        if (key := (pairs, row, column)) not in layer:
-            operands = [chunk_of(blocks, (at, 0)) for at in ([i] if i == j else [column, row])]
-            layer[key] = Task(key, _both_ways, chunk_of(tiles, (row, column)), *operands)
-        return Task(None, getitem, layer[key].ref(), int(i > j))
+        return Task(None, getitem, chunk_of(pairs, (*sorted((i, j)), 0)), int(i > j))
 
     # Sums run over aligned runs of tiles, so a square of them is finished and freed together.
     runs = np.split(np.arange(count), range(_FAN_IN, count, _FAN_IN))
-    for i, number in np.ndindex(count, len(runs)):
-        key = (sums, i, number, 0)
-        layer[key] = Task(key, _total, *(share(i, j) for j in runs[number].tolist()))
+
+    def call(index: Index) -> tuple[Any, ...]:
+        return _total, *(share(index[0], j) for j in runs[index[1]].tolist())
+
     chunks = (tiles.chunks[0], (1,) * len(runs), vectors.shape[1:])
-    parts = from_layer(sums, layer, chunks, [tiles, blocks], np.float64)
+    parts = from_tasks("row-sum", call, chunks, [pairs], np.float64)
     return parts.sum(axis=1, split_every=_FAN_IN)
 
 
@@ -83,10 +80,10 @@ def _beside(tiles: da.Array, vectors: Floats) -> da.Array:
     return da.from_array(vectors, (tiles.chunks[1], -1), name=False)
 
 
-def _both_ways(tile: NDArray[Any], *vectors: Floats) -> list[Floats]:
-    """The tile times the first block and, off the diagonal, its mirror image times the second."""
+def _both_ways(tile: NDArray[Any], across: Floats, down: Floats) -> tuple[Floats, Floats]:
+    """What a tile adds to its rows, and what its mirror image adds to its columns."""
     tile = np.asarray(tile, np.float64)
-    return list(map(_tile_times, (tile, tile.T), vectors))
+    return _tile_times(tile, across), _tile_times(tile.T, down)
 
 
 def _total(*shares: Floats) -> Floats:

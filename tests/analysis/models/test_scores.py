@@ -40,9 +40,9 @@ def test_equal_diagrams_give_no_evidence():
     assert tda.mmd_test(np.full((30, 30), 0.1), np.arange(30) < 11).pvalue == 1
 
 
-def test_the_score_is_that_of_a_nested_search_in_scikit_learn(diagrams):
+@pytest.mark.parametrize("penalties", [[0.1, 10], [1000, 1, 100, 10]])
+def test_the_score_is_that_of_a_nested_search_in_scikit_learn(diagrams, penalties):
     matrix, labels = tda.pairwise(diagrams[:90], tda.BettiKernel()), diagrams[:90]["sort"].values
-    penalties = [1000, 0.1, 100, 10]
     result = tda.cross_validate(matrix, "sort", folds=3, c=penalties)
     kernel, expected = matrix.values, np.empty_like(labels)
     for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(labels, labels):
