@@ -18,7 +18,7 @@ from tdaflow.readers import passes
 from tdaflow.readers.layout import ASIDES, Layout, find_layout
 from tdaflow.readers.passes import Result
 from tdaflow.readers.streams import File, Span
-from tdaflow.readers.tables import Part, Rows, Table, whole
+from tdaflow.readers.tables import Part, Rows, Table, Types, whole
 
 _HEAD_LINES = 300
 _BLANK = ",;|\t \r\n\x1a"
@@ -60,15 +60,15 @@ class TextPart(Part):
         return replace(self, data=None)
 
     def read(
-        self, columns: Sequence[int], numeric: Collection[int] = (), decimal: str | None = None
+        self, columns: Sequence[int], likely: Types | None = None, decimal: str | None = None
     ) -> Rows:
         data = self._text()
         if b'"' in data and data.count(b'"') % 2:
             self._require_closed_quotes(data)
         types = dict.fromkeys(columns, pa.string())
-        if numeric:
-            with suppress(pa.ArrowInvalid):  # Some number needs a closer look, as text.
-                return self._parsed(data, types | dict.fromkeys(numeric, pa.float64()), decimal)
+        if likely:
+            with suppress(pa.ArrowInvalid):  # Some cell needs a closer look, as text.
+                return self._parsed(data, {**types, **likely}, decimal)
         try:
             return self._parsed(data, types, decimal)
         except pa.ArrowInvalid as error:
@@ -78,7 +78,7 @@ class TextPart(Part):
         lines = (line for line, cells in self._records() if len(cells) == len(self.names))
         return f"line {next(islice(lines, row, None))}"
 
-    def _parsed(self, data: bytes, types: dict[int, pa.DataType], decimal: str | None) -> Rows:
+    def _parsed(self, data: bytes, types: Types, decimal: str | None) -> Rows:
         table = arrow.read_csv(
             pa.BufferReader(data or b"\n"),
             arrow.ReadOptions(
@@ -184,12 +184,12 @@ class Delimited(Table):
         with self.file.reading() as stream:
             if stream.read(len(self.preamble)) != self.preamble:
                 raise self.file.changed()
-            data = stream.read(passes.PART_BYTES)
+            rest, data = b"", stream.read(passes.PART_BYTES)
             while more := stream.read(passes.PART_BYTES):
-                end = _last_row_end(data)
-                yield data[:end]
-                data = data[end:] + more
-            yield _without_blank_end(data)
+                if end := _last_row_end(data, rest.count(b'"')):
+                    yield b"".join((rest, memoryview(data)[:end]))
+                rest, data = data[end:] if end else rest + data, more
+            yield _without_blank_end(rest + data)
 
 
 def open_delimited(
@@ -213,7 +213,9 @@ def open_delimited(
     except LookupError:
         raise SpecError(f"There is no encoding {encoding!r}. Give one such as 'cp1252'.") from None
     with file.reading() as stream:
-        data = stream.read(passes.PART_BYTES)
+        # Room for a whole part would cost a small file more than its parsing.
+        data = stream.read(first := passes.PART_BYTES // 32)
+        data += stream.read(passes.PART_BYTES - first) if len(data) == first else b""
     is_whole = len(data) < passes.PART_BYTES
     size = next((n for n in (2**14, 2**17) if data.count(b"\n", 0, n) > _HEAD_LINES), len(data))
     head = data if is_whole and len(data) <= size else data[: _last_row_end(data[:size]) or None]
@@ -249,13 +251,13 @@ def _count_lines(stream: IO[bytes], size: int) -> int:
     return lines
 
 
-def _last_row_end(data: bytes) -> int:
-    """Where the last whole row ends. A line end inside quotes ends no row."""
+def _last_row_end(data: bytes, quotes: int = 0) -> int:
+    """Where the last whole row ends, outside quotes. So many ``quotes`` precede the data."""
     newline = b"\n" if b"\n" in data else b"\r"
     end = last = data.rfind(newline) + 1
-    quotes = data.count(b'"', 0, end) if b'"' in data else 0
+    quotes += data.count(b'"', 0, end) if b'"' in data else 0
     while quotes % 2 and end:
-        before = data.rfind(newline, 0, data.rfind(b'"', 0, end)) + 1
+        before = data.rfind(newline, 0, max(0, data.rfind(b'"', 0, end))) + 1
         quotes, end = quotes - data.count(b'"', before, end), before
     return end or last  # A lone quote, as in 5" pipe, opens nothing.
 

@@ -31,6 +31,9 @@ def _written_with(decimal: str) -> str:
     return rf"{_grouped(decimal)}|^[-+−]?\d*[{decimal}]\d+([eE][-+]?\d+)?$"
 
 
+_WRITTEN_WITH = {mark: re.compile(_written_with(mark)) for mark in ".,"}
+
+
 def decimal_mark(table: Table, columns: Sequence[int]) -> str | None:
     """The decimal mark of the first number that can be read in only one way.
 
@@ -38,7 +41,7 @@ def decimal_mark(table: Table, columns: Sequence[int]) -> str | None:
     """
     columns = [j for j in columns if table.holds_text(j)]
     for cell in (cell for j in columns for cell in table.sample(j) if not cell.isdigit()):
-        if len(marks := [mark for mark in ".," if re.match(_written_with(mark), cell)]) == 1:
+        if len(marks := [mark for mark in ".," if _WRITTEN_WITH[mark].match(cell)]) == 1:
             return marks[0]
     doubt = None
     parts = (part for part in table.parts() if not part.is_plain) if columns else ()

@@ -14,7 +14,7 @@ import pyarrow as pa
 from tdaflow.core.errors import InputError
 from tdaflow.readers.spelling import Kind
 from tdaflow.readers.streams import File
-from tdaflow.readers.tables import Part, Rows, Table, is_text, whole
+from tdaflow.readers.tables import Part, Rows, Table, Types, is_text, trimmed, whole
 
 Implied = dict[str, range | str | None]
 """Columns that the file does not store: a range with one number for each row, or a constant."""
@@ -36,7 +36,7 @@ class RowGroup(Part):
         return f"row {self.rows[row] + 1}"
 
     def read(
-        self, columns: Sequence[int], numeric: Collection[int] = (), decimal: str | None = None
+        self, columns: Sequence[int], likely: Types | None = None, decimal: str | None = None
     ) -> Rows:
         if self.opened is None or self.opened.closed:
             self.file.fs.invalidate_cache(self.file.path)
@@ -87,7 +87,7 @@ class Parquet(Table):
             value = self.implied[self.names[column]]
             return [value] if isinstance(value, str) else []
         rows = next(self.rows([column]), None) if self.holds_text(column) else None
-        return rows[column].drop_null()[:100].to_pylist() if rows else []
+        return trimmed(rows[column].drop_null()[:100]).to_pylist() if rows else []
 
     def holds_text(self, column: int) -> bool:
         return is_text(self._model(column))

@@ -51,8 +51,9 @@ def _kind_of_shape(shape: str) -> Kind:
 
 def kind_of_column(cells: Iterable[str], missing: Collection[object] = ()) -> Kind:
     """The kind that most distinct cells have, so that a stray word leaves a column numeric."""
-    absent = {*map(folded, missing)}
-    cells = {cell for cell in cells if not absent or folded(cell) not in absent}
+    if absent := {*map(folded, missing)}:
+        cells = (cell for cell in cells if folded(cell) not in absent)
+    cells = set(cells)
     shapes = set("\0".join(cells).translate(_DIGITS).split("\0"))
     if len(kinds := set(map(_kind_of_shape, shapes))) == 1:
         return kinds.pop()
@@ -66,6 +67,7 @@ def canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
+@lru_cache(4096, typed=True)
 def folded(name: object) -> str:
     """A column's name as it is compared: without letter case or padding."""
     return canonical(str(name)).strip(PADDING).casefold()

@@ -13,7 +13,7 @@ A `Part` holds a few megabytes. `Part.detached` makes one that a task can read a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -27,6 +27,8 @@ from tdaflow.readers.passes import Result
 from tdaflow.readers.spelling import PADDING, Kind, folded, kind_of_column, matching
 from tdaflow.readers.streams import File
 
+Types = Mapping[int, pa.DataType]
+
 
 @dataclass(frozen=True, eq=False)
 class Part(ABC):
@@ -37,9 +39,9 @@ class Part(ABC):
 
     @abstractmethod
     def read(
-        self, columns: Sequence[int], numeric: Collection[int] = (), decimal: str | None = None
+        self, columns: Sequence[int], likely: Types | None = None, decimal: str | None = None
     ) -> "Rows":
-        """These columns. A delimited file gives text, or floats if all the ``numeric`` are such."""
+        """These columns. A delimited file gives text, unless all the ``likely`` types fit."""
 
     @abstractmethod
     def place(self, row: int) -> str:
@@ -73,6 +75,8 @@ class Rows:
     def blank(self, column: int) -> Bools:
         """Which cells hold nothing."""
         cells = self[column]
+        if not (cells.null_count or is_text(cells) or pa.types.is_floating(cells.type)):
+            return np.zeros(len(cells), bool)
         blank = pc.utf8_is_space(cells) if is_text(cells) else cells.is_null(nan_is_null=True)
         return (blank.fill_null(True) if blank.null_count else blank).to_numpy(False)
 

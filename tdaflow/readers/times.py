@@ -23,7 +23,10 @@ UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "excel": 86_400 * 10**9}
 """The values of ``time_format`` that make dates of numbers, with the nanoseconds in each."""
 
 _EXCEL_1970 = 25_569
-_YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)(?P<rest>\D.*|)$"
+_YEAR_LAST = re.compile(
+    r"^(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)(?P<rest>\D.*|)$"
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 _MOST_FORMATS = 12
 
 
@@ -32,13 +35,13 @@ def day_comes_first(table: Table, column: int) -> bool | None:
 
     None if there are no such dates. `AmbiguousError` if there are, and none shows it.
     """
-    if not any(re.match(_YEAR_LAST, cell.strip(PADDING)) for cell in table.sample(column)):
+    if not any(map(_YEAR_LAST.match, table.sample(column))):
         return None
     doubt = None
     for rows in table.rows([column]):
         days = pc.utf8_slice_codeunits(trimmed(rows[column]), 0, 10)
         distinct = days.unique()
-        found = pc.extract_regex(distinct, _YEAR_LAST)
+        found = pc.extract_regex(distinct, _YEAR_LAST.pattern)
         at = np.flatnonzero(found.is_valid().to_numpy(zero_copy_only=False))
         a, b, year = (found.take(at).field(k).cast("int64").to_numpy() for k in ("a", "b", "year"))
         # 24/01/31 may also begin with the year, unless that part runs through more values.
@@ -61,6 +64,12 @@ def _doubt(rows: Rows, row: int, column: int) -> AmbiguousError:
     )
 
 
+def likely_type(table: Table, column: int) -> pa.DataType:
+    """The type in which a column of times can probably be parsed at once."""
+    first = next(iter(table.sample(column)), "")
+    return pa.timestamp("ns") if _ISO.fullmatch(first) else pa.string()
+
+
 def plain_times(rows: Rows, column: int, decimal: str | None = None) -> Times:
     """Times that are numbers: int64 if they are written as integers, else float64."""
     cells = trimmed(rows[column]) if is_text(rows[column]) else rows[column]
@@ -81,6 +90,8 @@ def dates(
 ) -> tuple[Times, Bools]:
     """A column without blanks as datetime64[ns], and which of them are known to be in UTC."""
     cells = rows[column]
+    if cells.type == pa.timestamp("ns"):
+        return cells.to_numpy(zero_copy_only=False), np.zeros(len(rows), bool)
     is_typed = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
     if time_format in UNITS and not is_typed:
         is_utc = np.full(len(rows), time_format != "excel")
@@ -175,7 +186,7 @@ def _spelt(
 def _spelling(rows: Rows, row: int, column: int, dayfirst: bool | None) -> str | None:
     """The strptime format of one cell."""
     cell = str(rows[column][row : row + 1].cast("string")[0]).strip(PADDING)
-    found = re.match(_YEAR_LAST, cell)
+    found = _YEAR_LAST.match(cell)
     if dayfirst is None and found and int(found["a"]) != int(found["b"]):
         raise _doubt(rows, row, column)
     return _format_of(cell, bool(dayfirst))
@@ -190,7 +201,7 @@ def _format_of(cell: str, dayfirst: bool) -> str | None:
         return ("%m" if not found[1] else "%b" if len(found[1]) == 3 else "%B") + found[2] + "%Y"
     if kind_of(cell) != "date":
         return None
-    if found := re.match(_YEAR_LAST, cell):
+    if found := _YEAR_LAST.match(cell):
         parts = ["%d", "%m"] if dayfirst else ["%m", "%d"]
         date = found["mark"].join([*parts, "%Y" if len(found["year"]) == 4 else "%y"])
         rest = found["rest"]

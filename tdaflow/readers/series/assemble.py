@@ -155,7 +155,8 @@ def _grouped(pieces: list[Piece], most: int) -> list[list[Piece]]:
 
 
 def _load(pieces: Sequence[Piece]) -> Floats:
-    return np.concatenate([piece.values() for piece in pieces])
+    values = [piece.values() for piece in pieces]
+    return values[0] if len(values) == 1 else np.concatenate(values)
 
 
 def _block(loaded: list[Floats], moves: Sequence[Any], shape: tuple[int, ...]) -> Floats:

@@ -54,6 +54,10 @@ class Columns(NamedTuple):
     """The columns that were left out for holding text."""
 
     @property
+    def keys(self) -> list[int]:
+        return [*self.time, *([] if self.id is None else [self.id])]
+
+    @property
     def present(self) -> list[int]:
         return [j for j in self.values if j is not None]
 

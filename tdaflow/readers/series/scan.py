@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +18,8 @@ from tdaflow.readers.errors import AmbiguousError
 from tdaflow.readers.numerals import numbers
 from tdaflow.readers.series.columns import Columns, Request, choose_columns
 from tdaflow.readers.streams import File
-from tdaflow.readers.tables import Part, Rows, Table, labels, trimmed
-from tdaflow.readers.times import Times, dates, plain_times
+from tdaflow.readers.tables import Part, Rows, Table, Types, labels, trimmed
+from tdaflow.readers.times import Times, dates, likely_type, plain_times
 from tdaflow.readers.zones import to_utc
 
 
@@ -39,7 +39,7 @@ class Piece:
         if self.held is not None:
             return self.held
         present = [j for j in self.columns if j is not None]
-        rows = self.part.read(present, present, self.request.decimal)
+        rows = self.part.read(present, dict.fromkeys(present, pa.float64()), self.request.decimal)
         values = _values(rows, self.columns, self.request)
         return values if self.kept is None else values[self.kept]
 
@@ -127,8 +127,11 @@ class Scanner:
         columns = choose_columns(table, request)
         shown = request.shown_by(table, columns.present, next(iter(columns.time), None))
         request = request.model_copy(update=shown)
+        likely = {j: pa.float64() for j in columns.present if j not in columns.keys}
+        if len(columns.time) == 1 and request.time_format is None:
+            likely[columns.time[0]] = likely_type(table, columns.time[0])
         pieces, found = [], []
-        for piece, its in filter(None, table.mapped(partial(_scanned, columns, request))):
+        for piece, its in filter(None, table.mapped(partial(_scanned, columns, likely, request))):
             pieces.append(self._counted(piece))
             found.append(its)
         if not pieces:
@@ -170,10 +173,11 @@ class Scanner:
         return replace(piece, held=None) if is_dropped else piece
 
 
-def _scanned(columns: Columns, request: Request, part: Part) -> tuple[Piece, _Labels] | None:
+def _scanned(
+    columns: Columns, likely: Types, request: Request, part: Part
+) -> tuple[Piece, _Labels] | None:
     """One part's values and labels, or None if it has no rows."""
-    keys = [*columns.time, *([] if columns.id is None else [columns.id])]
-    rows = part.read([*keys, *columns.present], {*columns.present} - {*keys}, request.decimal)
+    rows = part.read([*columns.keys, *columns.present], likely, request.decimal)
     values = _values(rows, columns.values, request)
     if not len(rows := rows.only(~_blank(rows, columns, values))):
         return None
@@ -203,7 +207,7 @@ def _blank(rows: Rows, columns: Columns, values: Floats) -> Any:
         if columns.id is not None:
             return rows.blank(columns.id) & np.isnan(values).all(axis=1)
         return np.zeros(len(rows), bool)  # Skipping a row of missing values would shift the rest.
-    blank = np.any([rows.blank(j) for j in columns.time], axis=0)
+    blank = reduce(np.logical_or, map(rows.blank, columns.time))
     if blank.any() and len(lost := np.flatnonzero(blank & ~np.isnan(values).all(axis=1))):
         column = next(j for j in columns.time if rows.blank(j)[lost[0]])
         raise InputError(f"{rows.cite(lost[0], column)}. Give the row a time, or remove it.")

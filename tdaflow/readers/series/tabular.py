@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
@@ -173,6 +174,7 @@ def _read(
             raise InputError(f"id={dim!r} is the name of another dimension. Give its position.")
         else:
             coords = {"time": times, dim: ids, "channel": channels}
+    coords["time"] = pd.Index(times, copy=False)  # xarray would copy an array twice.
     series = xr.DataArray(values, coords, tuple(coords))
     series.name = None  # It would be named after the Dask array.
     return reported(series, path, stacklevel=4)

@@ -119,7 +119,9 @@ class Sheet:
         used = [*self.ends, *self.values.values(), *([] if self.key is None else [self.key])]
         labels = list(self.labels.values()) if with_labels else []
         numeric = {*self.values.values()} - {*self.ends, self.key, *labels}
-        rows = part.read([*used, *labels], numeric, self.options.decimal)
+        rows = part.read(
+            [*used, *labels], dict.fromkeys(numeric, pa.float64()), self.options.decimal
+        )
         blank = rows.blank(used[0])
         return rows.only(~np.all([rows.blank(j) for j in used], axis=0)) if blank.any() else rows
 
