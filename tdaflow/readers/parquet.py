@@ -1,14 +1,17 @@
 """Tables in Parquet, with one part for each row group."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 from urllib.parse import unquote
+from uuid import UUID
 
 import google_crc32c
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from tdaflow.core.errors import InputError
@@ -44,12 +47,15 @@ class RowGroup(Part):
                 if _checksum(opened, self.index) != self.checksum:
                     raise self.file.changed()
                 return replace(self, opened=opened).read(columns)
-        stored = self.opened.schema_arrow.names
+        schema = self.opened.schema_arrow
+        stored = schema.names
         with _explained(self.file):
             wanted = [stored[j] for j in dict.fromkeys(columns) if j < len(stored)]
             table = self.opened.read_row_group(self.index, wanted, use_threads=False)
         arrays = {
-            j: _plain(whole(table[stored[j]])) if j < len(stored) else self._implied(self.names[j])
+            j: _plain(whole(table[stored[j]]), schema.field(j))
+            if j < len(stored)
+            else self._implied(self.names[j])
             for j in columns
         }
         return Rows(self, arrays)
@@ -63,8 +69,8 @@ class RowGroup(Part):
 
 @dataclass(frozen=True, eq=False)
 class Parquet(Table):
-    types: tuple[pa.DataType, ...]
-    """Those of the stored columns. The implied columns come after them."""
+    schema: pa.Schema
+    """The stored columns. The implied ones come after them."""
     implied: Implied
     length: int
 
@@ -83,23 +89,26 @@ class Parquet(Table):
                 yield RowGroup(self.file, self.names, self.implied, *place, opened)
 
     def sample(self, column: int) -> list[str]:
-        if column >= len(self.types):
+        if self.is_implied(column):
             value = self.implied[self.names[column]]
             return [value] if isinstance(value, str) else []
         rows = next(self.rows([column]), None) if self.holds_text(column) else None
         return trimmed(rows[column].drop_null()[:100]).to_pylist() if rows else []
+
+    def is_implied(self, column: int) -> bool:
+        return column >= len(self.schema)
 
     def holds_text(self, column: int) -> bool:
         return is_text(self._model(column))
 
     def kind(self, column: int, missing: Collection[str | float] = ()) -> Kind:
         if self.holds_text(column):
-            return super().kind(column, missing) if column < len(self.types) else "text"
+            kind = super().kind(column, missing)
+            # A folder's date is no rival to the times in its files.
+            return "text" if kind == "date" and self.is_implied(column) else kind
         stored, types = self._model(column).type, pa.types
         if types.is_timestamp(stored) or types.is_date(stored):
             return "date"
-        if types.is_time(stored):
-            return "clock"
         if types.is_null(stored):
             return "empty"
         numeric = types.is_integer(stored) or types.is_floating(stored) or types.is_decimal(stored)
@@ -107,8 +116,9 @@ class Parquet(Table):
 
     def _model(self, column: int) -> pa.Array:
         """No cells, of the type that a part gives this column."""
-        if column < len(self.types):
-            return _plain(pa.nulls(0, self.types[column]))
+        if not self.is_implied(column):
+            field = self.schema.field(column)
+            return _plain(pa.nulls(0, field.type), field)
         is_range = isinstance(self.implied[self.names[column]], range)
         return pa.nulls(0, pa.int64() if is_range else pa.string())
 
@@ -116,7 +126,7 @@ class Parquet(Table):
 def open_parquet(file: File) -> Parquet:
     """The table in a Parquet file. Each folder above it named ``key=value`` adds a column."""
     if file.info["size"] == 0:
-        return Parquet(file, (), (), {}, 0)
+        return Parquet(file, (), pa.schema([]), {}, 0)
     with _opened(file) as opened:
         schema, length = opened.schema_arrow, opened.metadata.num_rows
     implied: Implied = {
@@ -128,10 +138,12 @@ def open_parquet(file: File) -> Parquet:
         if isinstance(index, dict) and index["name"] is not None:
             numbers = range(index["start"], index["stop"], index["step"])
             implied |= {str(index["name"]): numbers} if len(numbers) == length else {}
-    # pandas gives an index without a name this one.
-    names = [re.sub(r"^__index_level_\d+__$", "", name) for name in schema.names]
+    if len({*schema.names}) < len(schema):
+        raise InputError(f"{file} has two columns of one name. Write it with distinct names.")
+    # pandas and Dask give an index without a name one of these.
+    names = [re.sub(r"^__(index_level_\d+|null_dask_index)__$", "", name) for name in schema.names]
     names += [key for key in implied if key not in names]
-    return Parquet(file, tuple(names), tuple(schema.types), implied, length)
+    return Parquet(file, tuple(names), schema, implied, length)
 
 
 @contextmanager
@@ -165,9 +177,24 @@ def _checksum(opened: Any, index: int) -> int:
     return google_crc32c.value(repr(marks).encode())
 
 
-def _plain(cells: pa.Array) -> pa.Array:
-    """The array without dictionary encoding, and with one type for all kinds of text."""
+def _plain(cells: pa.Array, field: pa.Field) -> pa.Array:
+    """The array without dictionary encoding or extension, and with one type for all text."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
+    if freq := _period_of(field):
+        ordinals = getattr(cells, "storage", cells).fill_null(pd.NaT.value).to_numpy()
+        return pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=freq).to_timestamp())
+    if cells.type == pa.uuid():
+        coded = cells.storage.dictionary_encode()
+        names = [str(UUID(bytes=each)) for each in coded.dictionary.to_pylist()]
+        return pa.array(names, pa.string()).take(coded.indices)
     is_other_text = pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type)
     return cells.cast("string") if is_other_text else cells
+
+
+def _period_of(field: pa.Field) -> str | None:
+    """The frequency of pandas' periods. Their type is known only once pandas has used Parquet."""
+    notes = field.metadata or {}
+    if notes.get(b"ARROW:extension:name") == b"pandas.period":
+        return json.loads(notes[b"ARROW:extension:metadata"])["freq"]
+    return getattr(field.type, "freq", None)

@@ -80,6 +80,10 @@ class Rows:
         blank = pc.utf8_is_space(cells) if is_text(cells) else cells.is_null(nan_is_null=True)
         return (blank.fill_null(True) if blank.null_count else blank).to_numpy(False)
 
+    def require_filled(self, column: int, what: str) -> None:
+        if (blank := self.blank(column)).any():
+            raise InputError(f"{self.cite(int(blank.argmax()), column)}. Give every row {what}.")
+
     def only(self, keep: Bools) -> Self:
         """The rows where ``keep`` is true."""
         if keep.all():
@@ -92,7 +96,7 @@ class Rows:
         """The words that open an error about one cell."""
         cell = self[column][row : row + 1]
         # Python has no dates beyond the year 9999, and Arrow no text for a list.
-        value = (cell if (text := cast(cell, "string")) is None else text)[0].as_py()
+        value = (cast(cell, "string") or cell)[0].as_py()
         place = self.part.place(row if self.kept is None else int(self.kept[row]))
         shown = "empty" if value is None else f"{str(value)!r:.60}"
         return f"{self.part.file}, {place}: {self.part.names[column] or column!r} is {shown}"
@@ -122,6 +126,10 @@ class Table(ABC):
     @abstractmethod
     def is_empty(self) -> bool:
         """Whether it has no rows."""
+
+    def is_implied(self, column: int) -> bool:
+        """Whether a column is not stored, and so labels the rows rather than holds values."""
+        return False
 
     def holds_text(self, column: int) -> bool:
         """Whether a column is stored as text, whatever that text stands for."""
@@ -177,9 +185,15 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 def labels(rows: Rows, column: int) -> pa.Array:
     """A column of ids, as text without padding. An empty one is an error."""
-    if (blank := rows.blank(column)).any():
-        raise InputError(f"{rows.cite(int(blank.argmax()), column)}. Give every row an id.")
-    return trimmed(rows[column].cast("string"))
+    rows.require_filled(column, "an id")
+    return texts(rows, column)
+
+
+def texts(rows: Rows, column: int) -> pa.Array:
+    """A column of any plain type, as text without padding."""
+    if (cells := cast(rows[column], "string")) is None:
+        raise InputError(f"{rows.cite(0, column)}, which has no text. Name another column.")
+    return trimmed(cells)
 
 
 def cast(cells: pa.Array, to: Any) -> pa.Array | None:

@@ -1,7 +1,8 @@
 """Times as people write them, to datetime64 in naive UTC."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from tdaflow.core.errors import InputError, SpecError
 from tdaflow.core.jit import Bools
 from tdaflow.readers.errors import AmbiguousError
 from tdaflow.readers.numerals import numbers
-from tdaflow.readers.spelling import PADDING, kind_of
-from tdaflow.readers.tables import Rows, Table, cast, is_text, trimmed
+from tdaflow.readers.spelling import kind_of
+from tdaflow.readers.tables import Rows, Table, cast, is_text, texts, trimmed
 
 Times = NDArray[Any]
 
@@ -50,15 +51,15 @@ def day_comes_first(table: Table, column: int) -> bool | None:
             return bool(a[telling[0]] > 12)
         if doubt is None and len(unclear := at[(a != b) | (year < 100)]):
             row = pc.index(days, distinct[unclear[0]]).as_py()
-            doubt = _doubt(rows, row, column)
+            doubt = _doubt(rows.cite(row, column))
     if doubt:
         raise doubt
     return None
 
 
-def _doubt(rows: Rows, row: int, column: int) -> AmbiguousError:
+def _doubt(cited: str) -> AmbiguousError:
     return AmbiguousError(
-        f"{rows.cite(row, column)}, and it is not clear which part is the day. "
+        f"{cited}, and it is not clear which part is the day. "
         "Set dayfirst to true or false, or give a time_format such as '%d/%m/%Y'.",
         "dayfirst",
     )
@@ -105,7 +106,9 @@ def dates(
             if cast(cells[:1], to) is not None and (parsed := cast(cells, to)) is not None:
                 return parsed.to_numpy(zero_copy_only=False), np.full(len(rows), bool(tz))
     if is_text(cells):
-        spelling = time_format or _spelling(rows, 0, column, dayfirst)
+        spelling = time_format or _spelling(
+            cells[0].as_py(), dayfirst, partial(rows.cite, 0, column)
+        )
         if spelling and (times := _rearranged(cells, spelling)) is not None:
             return times, np.zeros(len(rows), bool)
     return _spelt(rows, column, time_format, dayfirst)
@@ -157,11 +160,12 @@ def _spelt(
     rows: Rows, column: int, time_format: str | None, dayfirst: bool | None
 ) -> tuple[Times, Bools]:
     """Dates in several spellings, as when a spreadsheet leaves out the time at midnight."""
-    text = trimmed(rows[column].cast("string")).to_numpy(zero_copy_only=False)
+    text = texts(rows, column).to_numpy(zero_copy_only=False)
     times, zoned = np.empty(len(text), "M8[ns]"), np.zeros(len(text), bool)
     left = np.arange(len(text))
     for _ in range(_MOST_FORMATS):
-        spelling = time_format or _spelling(rows, left[0], column, dayfirst)
+        cite = partial(rows.cite, left[0], column)
+        spelling = time_format or _spelling(text[left[0]], dayfirst, cite)
         if spelling is None:
             break
         try:
@@ -183,12 +187,11 @@ def _spelt(
     )
 
 
-def _spelling(rows: Rows, row: int, column: int, dayfirst: bool | None) -> str | None:
-    """The strptime format of one cell."""
-    cell = str(rows[column][row : row + 1].cast("string")[0]).strip(PADDING)
+def _spelling(cell: str, dayfirst: bool | None, cite: Callable[[], str]) -> str | None:
+    """The format of one cell, which may come after dates that showed no order of day and month."""
     found = _YEAR_LAST.match(cell)
     if dayfirst is None and found and int(found["a"]) != int(found["b"]):
-        raise _doubt(rows, row, column)
+        raise _doubt(cite())
     return _format_of(cell, bool(dayfirst))
 
 

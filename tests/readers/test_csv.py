@@ -60,6 +60,7 @@ SPELLINGS = {
     "closing delimiter in header": HEAD.replace("\n", ",\n") + BODY,
     "pandas index": "," + HEAD + "".join(f"{i},{row}" for i, row in enumerate(ROWS)),
     "notes": HEAD.replace("\n", ",note\n") + BODY.replace("\n", ',"a; b, c"\n'),
+    "inches": HEAD.replace("\n", ",pipe\n") + BODY.replace("\n", ',5" wide\n'),
     "newest first": HEAD + "".join(reversed(ROWS)),
     "repeated rows": PLAIN + ROWS[1] + ROWS[1],
     "day first": dated(r"\1/01/2024 10:30"),
@@ -121,6 +122,9 @@ def test_every_spelling_gives_the_same_series(read, name, columns):
         (dated(r"\1/01/2024").replace("14/01", "01/14"), "line 4: 'time' is '01/14/2024'"),
         (PLAIN.replace("13 10:30:00", "13 10:30:00+01:00"), "line 2: .* no UTC offset"),
         ('t,x,note\n1,2,"open\n2,3,b\n', "line 2: a quote is never closed"),
+        ('t,x,note\n1,2,"open\n2,3,"b"\n3,4,c\n', "line 2: a quote is never closed"),
+        (HEAD + ROWS[0] * 20 + "01/02/2024 10:30,1,2\n", "line 22: .*dayfirst"),
+        (dated(r"\g<1>022024 10:30").replace("13022", "01022"), "line 2: .*time_format"),
         ("start,end,x\n2024-01-01,2024-01-02,1\n", "start, end. Name one as time"),
         ("t,x,x\n1,2,3\n", "'x' twice"),
         ("t,x\n" + "".join(f"{t},{t if t > 5 else 'off'}\n" for t in range(20)), "line 2: 'x'"),
@@ -151,6 +155,13 @@ def test_wrong_options_say_what_would_fit(read):
 def test_other_encodings_are_read_when_named(read, encoding):
     series = read(PLAIN.replace("temp", "°C").encode(encoding), encoding=encoding)
     assert series.sel(channel="°C").values.tolist() == [1.5, -2.5, 3]
+
+
+def test_markers_may_look_like_numbers_or_fill_the_first_rows(read):
+    series = read("t;x\n0;1,5\n1;-999,9\n2;inf\n", missing=["-999,9", "inf"])
+    assert_array_equal(series[:, 0], [1.5, NAN, NAN])
+    late = "t,x,y\n" + "".join(f"{t},1,{'off' if t < 30 else 2}\n" for t in range(31))
+    assert_array_equal(read(late, missing=["off"])[-2:], [[1, NAN], [1, 2]])
 
 
 def test_missing_values_are_nan(read):
@@ -314,6 +325,18 @@ def test_files_that_disagree_are_named(tmp_path, other, message):
     (tmp_path / "b.csv").write_text(other)
     with pytest.raises(tda.InputError, match=message):
         tda.read_csv(tmp_path)
+
+
+def test_a_listed_column_is_nan_in_the_files_that_lack_it(tmp_path):
+    (tmp_path / "a.csv").write_text("t,old,x\n0,1,2\n")
+    (tmp_path / "b.csv").write_text("t,x,new\n1,3,4\n")
+    with pytest.warns(tda.DataWarning, match=r"'(new|old)' is NaN in 1 file"):
+        series = tda.read_csv(tmp_path, columns=["new", "old", "x"])
+    assert_array_equal(series, [[NAN, 1, 2], [4, NAN, 3]])
+    with pytest.raises(tda.InputError, match=r"no column 'olt'. Did you mean 'old'"):
+        tda.read_csv(tmp_path, columns=["x", "olt"])
+    with pytest.raises(tda.InputError, match=r"a.csv has no column 'new'"):
+        tda.read_csv(tmp_path, columns=["new"])
 
 
 def test_a_cut_archive_is_an_error(tmp_path):

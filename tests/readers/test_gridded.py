@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -124,13 +126,69 @@ def test_a_cut_file_is_an_error_and_an_empty_one_is_skipped(tmp_path, form):
         tda.read_zarr(tmp_path)
 
 
-def test_cells_never_written_are_missing(tmp_path):
+def logged(path, kind, values, times=(0, 1, 2), **attrs):
+    """As a logger writes it, with the NetCDF library and not through xarray."""
     import netCDF4
 
-    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
-        file.createDimension("time", 2)
-        file.createVariable("x", "f4", ["time"])[0] = 1
-    assert_array_equal(tda.read_netcdf(tmp_path), [1, np.nan])
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("time", None)
+        time, x = (
+            file.createVariable("time", "i4", ["time"]),
+            file.createVariable("x", kind, ["time"]),
+        )
+        time[: len(times)], x[: len(values)] = times, values
+        time.units = "seconds since 2000-01-01"
+        for name, value in attrs.items():
+            x.setncattr(name, value)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8", "i2", "i4", "i8", "u2", "u4", "u8"])
+@pytest.mark.parametrize("packing", [{}, {"scale_factor": 0.5, "add_offset": 0.5}])
+def test_cells_never_written_are_missing(tmp_path, kind, packing):
+    series = tda.read_netcdf(logged(tmp_path / "a.nc", kind, [1, 1], **packing))
+    assert_array_equal(series, [1, 1, np.nan])
+    assert series.values.dtype == series.dtype
+
+
+@pytest.mark.parametrize("marker", [-999.9, "-999.9", np.float32(-999.9)])
+def test_a_missing_value_of_another_type_is_missing(tmp_path, marker):
+    path = logged(tmp_path / "a.nc", "f4", [1, -999.9, 2], missing_value=marker)
+    assert_array_equal(tda.read_netcdf(path), [1, np.nan, 2])
+
+
+def test_a_time_never_written_is_an_error_and_a_file_without_records_is_skipped(tmp_path):
+    logged(tmp_path / "a.nc", "f4", [1, 2, 3])
+    logged(tmp_path / "b.nc", "f4", [], times=[])
+    assert_array_equal(tda.read_netcdf(tmp_path), [1, 2, 3])
+    with pytest.raises(tda.InputError, match=r"b.nc has a sample without a time"):
+        tda.read_netcdf(logged(tmp_path / "b.nc", "f4", [1, 2], times=[3]))
+
+
+def test_times_that_are_text_are_refused(read):
+    with pytest.raises(tda.InputError, match="has text under 'time'"):
+        read(xr.Dataset({"x": ("time", [1.0, 2.0])}, {"time": np.array(["a", "b"], object)}))
+
+
+def test_a_file_may_grow_meanwhile_but_not_roll_on(read):
+    series = read(field().isel(t=slice(3)))
+    read(field())
+    assert_array_equal(series, field()["sst"][:3])
+    for later in (slice(1, 4), slice(2)):
+        read(field().isel(t=later))
+        with pytest.raises(tda.InputError, match="changed while"):
+            series.compute()
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata is currently")
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("consolidated", [True, False])
+def test_packed_zarr_of_each_kind_is_read_without_a_warning(tmp_path, version, consolidated):
+    whole = field().where(lambda each: each["sst"] != 3)
+    encoding = {"sst": {"dtype": "i2", "scale_factor": 0.5, "_FillValue": -1}}
+    whole.to_zarr(tmp_path, zarr_format=version, consolidated=consolidated, encoding=encoding)
+    with warnings.catch_warnings(action="error"):
+        assert_array_equal(tda.read_zarr(tmp_path), whole["sst"])
 
 
 @pytest.mark.parametrize(

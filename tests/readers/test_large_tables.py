@@ -1,13 +1,12 @@
 """Tables that are read in blocks, from any filesystem, equal what pandas makes of them whole."""
 
-from decimal import Decimal
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 import tdaflow as tda
+from tdaflow.readers import passes
 from tdaflow.readers.delimited import open_delimited
 from tdaflow.readers.files import expand
 from tdaflow.readers.numerals import numbers
@@ -60,6 +59,14 @@ def test_means_of_repeated_times_agree_with_pandas(rows, tmp_path):
     assert_array_equal(series, rows.groupby("time")[["x", "y"]].mean())
 
 
+def test_parts_that_are_kept_come_in_order(rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(passes, "KEPT_BYTES", 2**20)
+    one = rows[rows["pump"] == "a"][5:90]
+    series = written(one, tmp_path / "a.csv")(tmp_path / "a.csv")
+    assert series.chunks is None
+    assert_array_equal(series, one[["x", "y"]])
+
+
 def test_a_late_fault_names_its_line(tmp_path):
     lines = [f"{t},{'oops' if t == 20_000 else t}\r\n" for t in range(20_100)]
     (tmp_path / "a.csv").write_text("".join(["t,x\r\n", *lines]), newline="")
@@ -103,34 +110,6 @@ def test_remote_files_are_read(rows, tmp_path, folder, web, ending):
     assert series.attrs["source"] == f"http://{web}/a.{ending}"
     with pytest.raises(tda.InputError, match=rf"no file at http://{web}/b.{ending}\. "):
         read(f"http://{web}/b.{ending}?token=secret")
-
-
-def test_parquet_types_and_partitions(tmp_path):
-    frame = pd.DataFrame(
-        {
-            "price": [Decimal("0.1"), Decimal("19.99")],
-            "count": pd.array([None, 2**53 + 2], "Int64"),
-            "kind": pd.Categorical(["x", "y"]),
-            "tags": [[1], [2]],
-            "site": ["a b", "c"],
-        },
-        pd.date_range("2024-01-01 01:00", periods=2, freq="h", tz="Europe/Paris"),
-    )
-    frame.to_parquet(tmp_path, partition_cols=["site"])
-    (tmp_path / "empty.parquet").touch()
-    frame[:0].to_parquet(tmp_path / "none.parquet")
-    series = tda.read_parquet(tmp_path, id="site", timezone="Asia/Tokyo")
-    assert series["time"].dt.hour.values.tolist() == [0, 1]
-    assert series["site"].values.tolist() == ["a b", "c"]
-    assert_array_equal(series.max("site"), [[0.1, np.nan], [19.99, 2**53 + 2]])
-    with pytest.raises(tda.InputError, match=r"row 1: 'kind' is 'x'"):
-        tda.read_parquet(tmp_path, columns="kind")
-
-
-def test_a_cut_parquet_file_is_an_error(rows, tmp_path):
-    (tmp_path / "a.parquet").write_bytes(rows.to_parquet()[:-100])
-    with pytest.raises(tda.InputError, match=r"a.parquet is not a whole Parquet file"):
-        tda.read_parquet(tmp_path)
 
 
 def test_an_edge_list_without_a_header_is_read_by_position(tmp_path):

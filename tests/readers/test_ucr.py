@@ -99,3 +99,9 @@ def test_public_sets(data):
     assert np.shape(items(tda.read_ucr(data / "ucr/BasicMotions_*.ts"))) == (80, 100, 6)
     lengths = [*map(len, items(tda.read_ucr(data / "ucr/PickupGestureWiimoteZ_TRAIN.ts")))]
     assert (len(lengths), min(lengths), max(lengths)) == (50, 29, 361)
+
+
+def test_labels_that_are_not_utf_8_are_refused_rather_than_merged(tmp_path):
+    (tmp_path / "a.tsv").write_bytes("# é\né\t1\t2\nè\t3\t4\n".encode("cp1252"))
+    with pytest.raises(tda.InputError, match=r"line 2: .*utf-8"):
+        tda.read_ucr(tmp_path)

@@ -78,7 +78,7 @@ def choose_columns(table: Table, request: Request) -> Columns:
         time = _obvious_time(table, {j: kind(j) for j in free})
     wordy = []
     if request.columns is None:
-        named = [j for j in free if j not in time and table.names[j]]
+        named = [j for j in free if j not in time and table.names[j] and not table.is_implied(j)]
         values = [j for j in named if kind(j) in ("number", "empty")]
         wordy = [folded(table.names[j]) for j in named if j not in values]
         channels = [table.names[j] for j in named if j in values]

@@ -1,96 +1,41 @@
-"""One variable of one NetCDF file or Zarr group, as a lazy array with its labels in memory.
+"""One variable of one NetCDF file or Zarr group, as a lazy array with its labels in memory."""
 
-Each task opens the file and closes it again. A handle left open would lock out the file's writer,
-and could not travel to a worker.
-"""
-
-import json
-import threading
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
 import dask.array as da
-import numpy as np
 import xarray as xr
 
 from tdaflow.core.errors import InputError, TdaflowError, choices
-from tdaflow.core.memory import require_memory
-from tdaflow.core.urls import public
-from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
-from tdaflow.lazy.tasks import Index, from_tasks, spans
-from tdaflow.readers.spelling import folded
-from tdaflow.readers.streams import File
-
-Opener = Callable[..., AbstractContextManager[xr.Dataset]]
-
-_UNWRITTEN = 9.969209968386869e36
-"""What a NetCDF float holds until it is written, if its variable names no fill value."""
-_one_at_a_time = threading.Lock()
-"""The NetCDF library is not safe in threads, and xarray does not lock while it reads metadata."""
-
-
-@contextmanager
-def netcdf(file: File, **options: Any) -> Iterator[xr.Dataset]:
-    is_path = file.is_local and file.is_seekable
-    with file.reading() as stream, _one_at_a_time:
-        # The NetCDF library opens only paths, and reads the lost end of a classic file as zeros.
-        is_classic = stream.read(4) in (b"CDF\x01", b"CDF\x02")
-        engine = "scipy" if is_classic else "netcdf4" if is_path else "h5netcdf"
-        stream.seek(0)
-        with _explained(file):
-            dataset = xr.open_dataset(file.path if is_path else stream, engine=engine, **options)
-        with dataset:
-            yield dataset
-
-
-@contextmanager
-def zarr(file: File, **options: Any) -> Iterator[xr.Dataset]:
-    store = file.path if file.is_local else file.fs.get_mapper(file.path)
-    with _explained(file):
-        # Asking for consolidated metadata that is absent would only warn.
-        is_consolidated = file.fs.exists(f"{file.path}/.zmetadata") or (
-            file.fs.exists(root := f"{file.path}/zarr.json")
-            and json.loads(file.fs.cat_file(root)).get("consolidated_metadata") is not None
-        )
-        dataset = xr.open_zarr(store, chunks=None, consolidated=is_consolidated, **options)
-    with dataset:
-        yield dataset
-
-
-@contextmanager
-def _explained(file: File) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, LookupError, TypeError, EOFError) as error:
-        if "unable to decode time" in str(error):
-            cause = str(error).split(". Try")[0]
-            raise InputError(f"{file}: {cause}. Set decode_times to false.") from error
-        raise InputError(
-            f"{file} cannot be opened: {public(str(error)):.200}. "
-            "Check that it is whole, and in this format."
-        ) from error
+from tdaflow.readers.series.containers import Container
+from tdaflow.readers.spelling import folded, matching
 
 
 def read_array(
-    file: File,
-    opener: Opener,
-    variable: str | list[str] | None,
-    time: str | None,
-    decode_times: bool,
+    container: Container, variable: str | list[str] | None, time: str | None, decode_times: bool
 ) -> xr.DataArray:
     """The variable, or the variables along ``channel``, with the dimension of time named so."""
-    options = {"decode_times": decode_times, "decode_timedelta": False, "decode_coords": "all"}
-    with opener(file, **options) as dataset:
+    with container.opened() as stored:
+        # xarray fails to decode the times of a file that has no records yet.
+        dated: Any = {name: bool(each.size) for name, each in stored.variables.items()}
+        dataset = xr.decode_cf(
+            stored, decode_times=decode_times and dated, decode_timedelta=False, decode_coords="all"
+        )
         try:
-            return _chosen(_with_time(dataset, time), variable, partial(_lazy, file, opener))
+            if (name := _time_name(dataset, time)) is not None:
+                dataset = _with_time(dataset, name)
+            if name not in stored.variables:
+                name = None
+            elif container.unwritten(stored.variables[name].load()).any():
+                raise InputError("has a sample without a time. Correct or remove it.")
+            return _chosen(dataset, variable, partial(container.lazy, stored=stored, time=name))
         except TdaflowError as error:
-            raise type(error)(f"{file} {error}") from None
+            raise type(error)(f"{container.file} {error}") from None
 
 
-def _with_time(dataset: xr.Dataset, time: str | None) -> xr.Dataset:
-    """The dataset with its dimension of time named so, if it has one."""
+def _time_name(dataset: xr.Dataset, time: str | None) -> Hashable | None:
+    """The dimension or variable that holds the time, if any does."""
     # Times may also lie along a dimension of another name, or be one date for the whole file.
     labels = [n for n in dataset.variables if n in dataset.coords or folded(n) == "time"]
     axes = [*dict.fromkeys([*dataset.dims, *(name for name in labels if dataset[name].ndim < 2)])]
@@ -100,15 +45,19 @@ def _with_time(dataset: xr.Dataset, time: str | None) -> xr.Dataset:
         found = found or [name for name in dated if name in dataset.dims] or dated
         if len(found) > 1:
             raise InputError(f"has several times: {', '.join(map(str, found))}. Name one as time.")
-        if not found:
-            return dataset
-        time = str(found[0])
-    name = _find(time, [*dict.fromkeys([*axes, *dataset.data_vars])], "time")
+        return next(iter(found), None)
+    return _find(time, [*dict.fromkeys([*axes, *dataset.data_vars])], "time")
+
+
+def _with_time(dataset: xr.Dataset, name: Hashable) -> xr.Dataset:
+    """The dataset with that as its dimension ``time``."""
     if name in dataset.data_vars:
         dataset = dataset.set_coords([name])
     if dataset[name].ndim > 1:
         raise InputError(f"has {name!r} along several dimensions. Name a dimension as time.")
-    if name != "time" and "time" in axes:
+    if any(isinstance(label, str | bytes) for label in dataset[name].values.flat[:1]):
+        raise InputError(f"has text under {name!r}. Name numbers or dates as time.")
+    if name != "time" and "time" in (*dataset.dims, *dataset.variables):
         dataset = dataset.rename(time="time_other")
     if name not in dataset.dims and dataset[name].ndim:
         dataset = dataset.swap_dims({dataset[name].dims[0]: name})
@@ -124,10 +73,9 @@ def _is_time(axis: xr.DataArray) -> bool:
 
 
 def _find(name: str, known: list[Hashable], what: str) -> Hashable:
-    found = [name] if name in known else [each for each in known if folded(each) == folded(name)]
-    if len(found) != 1:
+    if len(found := matching(name, known)) != 1:
         raise InputError(f"has no {what} {name!r}. {choices(name, known)}")
-    return found[0]
+    return known[found[0]]
 
 
 def _chosen(
@@ -164,36 +112,3 @@ def _labelled(
     labels = array.coords.to_dataset().compute().coords
     array = xr.DataArray(lazy(array), labels, array.dims, name, array.attrs)
     return array.expand_dims("time") if "time" in labels and not labels["time"].ndim else array
-
-
-def _lazy(file: File, opener: Opener, array: xr.DataArray) -> da.Array:
-    """The values, in chunks of a task's size that split no stored one."""
-    chunks: Any = [(length,) for length in array.shape]
-    is_classic = "chunksizes" not in array.encoding
-    if opener is netcdf and (not file.is_seekable or (is_classic and not file.is_local)):
-        # Each task would have to fetch the whole file.
-        cure = "Copy it to a local disk, uncompressed."
-        require_memory(2 * array.nbytes, "can only be read whole, which", cure)
-    elif array.size:
-        stored = array.encoding.get("chunks") or array.encoding.get("chunksizes")
-        slabs = block_shape(array.shape, BLOCK_BYTES // array.dtype.itemsize)
-        limits = BLOCK_BYTES, array.dtype, stored
-        chunks = da.core.normalize_chunks("auto" if stored else slabs, array.shape, *limits)
-    regions = [spans(sizes) for sizes in chunks]
-
-    def call(index: Index) -> tuple[Any, ...]:
-        region = tuple(slices[i] for slices, i in zip(regions, index, strict=True))
-        return _chunk, file, opener, array.name, region
-
-    return from_tasks("read", call, chunks, dtype=array.dtype)
-
-
-def _chunk(file: File, opener: Opener, name: str, region: tuple[slice, ...]) -> np.ndarray:
-    with opener(file, decode_times=False, create_default_indexes=False) as dataset:
-        variable = dataset.variables[name]
-        values = variable[region].values
-    if values.shape != tuple(part.stop - part.start for part in region):
-        raise file.changed()
-    if values.dtype.kind == "f" and "_FillValue" not in variable.encoding:
-        return np.where(values == _UNWRITTEN, np.nan, values)
-    return values

@@ -9,7 +9,8 @@ from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.urls import keeping_secrets
 from tdaflow.readers.errors import NoRowsError
 from tdaflow.readers.files import ENDINGS, Source, described, expand
-from tdaflow.readers.series.datasets import netcdf, read_array, zarr
+from tdaflow.readers.series.containers import Netcdf, Zarr
+from tdaflow.readers.series.datasets import read_array
 from tdaflow.readers.series.report import reported
 from tdaflow.readers.spelling import folded
 from tdaflow.readers.streams import File
@@ -53,7 +54,7 @@ def read_netcdf(
     """
     files = expand(path, storage_options, ENDINGS["netcdf"])
     files = [file for file in files if file.info["size"] != 0]
-    found = [(file, read_array(file, netcdf, variable, time, decode_times)) for file in files]
+    found = [(file, read_array(Netcdf(file), variable, time, decode_times)) for file in files]
     return _series(path, found, duplicates)
 
 
@@ -79,7 +80,7 @@ def read_zarr(
            [4., 2.]])
     """
     files = expand(path, storage_options)
-    found = [(file, read_array(file, zarr, variable, time, decode_times)) for file in files]
+    found = [(file, read_array(Zarr(file), variable, time, decode_times)) for file in files]
     return _series(path, found, duplicates)
 
 
@@ -93,7 +94,8 @@ def _series(
         raise NoRowsError(f"{described(path)} holds no data. Check that it was written whole.")
     series = arrays[0][1] if len(arrays) == 1 else _joined(arrays)
     if "time" in series.indexes:
-        origins = [file for file, array in arrays for _ in range(array.sizes["time"])]
+        files = np.array([file for file, _ in arrays])
+        origins = files.repeat([array.sizes["time"] for _, array in arrays])
         series = _ordered(series, origins, duplicates)
     return reported(series.drop_encoding(), path, stacklevel=4)
 
@@ -131,7 +133,7 @@ def _difference(one: xr.DataArray, other: xr.DataArray) -> str | None:
     return next((f"their {dim!r}" for dim in unequal), None)
 
 
-def _ordered(series: xr.DataArray, origins: list[File], duplicates: str | None) -> xr.DataArray:
+def _ordered(series: xr.DataArray, origins: np.ndarray, duplicates: str | None) -> xr.DataArray:
     """The series with ascending, unique times. ``origins`` are the files of its samples."""
     index = series.indexes["time"]
     if index.hasnans:

@@ -18,7 +18,7 @@ from tdaflow.readers.errors import AmbiguousError
 from tdaflow.readers.numerals import numbers
 from tdaflow.readers.series.columns import Columns, Request, choose_columns
 from tdaflow.readers.streams import File
-from tdaflow.readers.tables import Part, Rows, Table, Types, labels, trimmed
+from tdaflow.readers.tables import Part, Rows, Table, Types, labels, texts
 from tdaflow.readers.times import Times, dates, likely_type, plain_times
 from tdaflow.readers.zones import to_utc
 
@@ -218,5 +218,5 @@ def _joined(rows: Rows, time: Sequence[int]) -> Rows:
     """The rows with the parts of the time, such as a date and a clock, in the first one's place."""
     if len(time) == 1:
         return rows
-    parts = [trimmed(rows[j].cast("string")) for j in time]
+    parts = [texts(rows, j) for j in time]
     return replace(rows, columns={time[0]: pc.binary_join_element_wise(*parts, " ")})

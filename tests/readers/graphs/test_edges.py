@@ -228,3 +228,10 @@ def test_college_messages_week_by_week(data):
     assert_same_diagrams(bars(weeks, "degree"), bars(expected, "degree"))
     cycles = tda.persistence(weeks, tda.GraphFiltration()).sel(homology=1)
     assert tda.describe(cycles, tda.TotalPersistence(essential=500)).dims == ("time",)
+
+
+@pytest.mark.parametrize("text", ["", "source,target\n"])
+def test_a_table_without_rows_is_told_from_a_faulty_one(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(tda.NoRowsError, match="has no edges"):
+        tda.read_edges(tmp_path)

@@ -19,7 +19,7 @@ from tdaflow.readers.graphs.edges.ids import ids_of
 from tdaflow.readers.numerals import numbers
 from tdaflow.readers.parquet import open_parquet
 from tdaflow.readers.streams import File
-from tdaflow.readers.tables import Part, Rows, Table, trimmed
+from tdaflow.readers.tables import Part, Rows, Table, texts
 from tdaflow.readers.times import dates, plain_times
 from tdaflow.readers.zones import to_utc
 
@@ -136,10 +136,10 @@ class Sheet:
 
     def label_texts(self, rows: Rows, name: str) -> pa.Array:
         """A column of labels as text, in which numbers have a decimal point."""
-        texts = trimmed(rows[self.labels[name]].cast("string")).fill_null("")
+        cells = texts(rows, self.labels[name]).fill_null("")
         if self.options.decimal != ",":
-            return texts
-        return pc.replace_substring_regex(texts, r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2")
+            return cells
+        return pc.replace_substring_regex(cells, r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2")
 
     def _keys(self, rows: Rows) -> Any:
         options, key = self.options, self.key
@@ -147,8 +147,7 @@ class Sheet:
             return pa.repeat(self.name, len(rows))
         if options.time is None:
             return ids_of(rows, key)
-        if (blank := rows.blank(key)).any():
-            raise InputError(f"{rows.cite(int(blank.argmax()), key)}. Give every row a time.")
+        rows.require_filled(key, "a time")
         if not isinstance(options.duration, str):
             return plain_times(rows, key, options.decimal)
         times, zoned = dates(rows, key, options.time_format, options.dayfirst, options.decimal)
