@@ -18,6 +18,8 @@ class Conflict(NamedTuple):
     reason: str
     routine: bool = False
     """Whether it only completes the newest rows, as a logger that was read mid-write does."""
+    standing: int = 0
+    """If so, how many stored rows come before the first that changes."""
 
 
 def conflict(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> Conflict | None:
@@ -61,6 +63,7 @@ def conflict(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> Conf
         f"the source has {changed.sum():,} corrected row(s), the first at {has[tail.start]} "
         f"({''.join(where)}from {was} to {now})",
         routine,
+        int(first + tail.start) * routine,
     )
 
 
@@ -117,6 +120,11 @@ def like(model: xr.DataArray, rows: xr.DataArray) -> xr.DataArray:
     return rows.reindex({dim: model.indexes[dim] for dim in _labelled(model)}).transpose(
         *model.dims
     )
+
+
+def conformed(stored: xr.DataArray, rows: xr.DataArray) -> xr.DataArray:
+    """The rows, fit to follow stored ones: `like` them, and with no other labels for a time."""
+    return like(stored, rows).drop_vars(along_time(rows) - along_time(stored))
 
 
 def with_history(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> xr.DataArray:

@@ -21,6 +21,7 @@ import xarray as xr
 from tdaflow.analysis.monitoring import events
 from tdaflow.core.errors import StoreError, TdaflowError
 from tdaflow.pipeline.labels import plain
+from tdaflow.pipeline.standing import mark, shared
 from tdaflow.store.commit import locked
 from tdaflow.store.layout import OURS
 from tdaflow.store.place import Place
@@ -42,14 +43,14 @@ class Cursor:
     def __init__(self, scores: Snapshot, channel: str) -> None:
         self._scores, self._key = scores, f"{OURS}/delivered-{channel}"
         try:
-            mark = json.loads(scores.place.get(self._key) or "{}")
+            cursor = json.loads(scores.place.get(self._key) or "{}")
         except ValueError:
             raise StoreError(
                 f"{scores.place / self._key} is damaged. Delete it, and every event is sent again."
             ) from None
-        self._heard: list[list[Any]] = mark.get("heard", [])
-        same = mark.get("generation") == scores.record["generation"]
-        self._position: int = mark["length"] if same else 0
+        self._heard: list[list[Any]] = cursor.get("heard", [])
+        self._is_replaced = cursor.get("generation") != scores.record["generation"]
+        self._position = min(cursor.get("length", 0), shared(scores, cursor.get("generation")))
 
     @property
     def is_current(self) -> bool:
@@ -57,7 +58,7 @@ class Cursor:
 
     def unheard(self, since: Callable[[int], list[Event]]) -> list[Event]:
         """The events to send. After a rebuild, those that overlap none that was sent before."""
-        if self._position:
+        if not self._is_replaced:
             return since(self._position)
         spans = defaultdict(list)
         for series, start, end in self._heard:
@@ -71,14 +72,12 @@ class Cursor:
                 return too_old or any(a <= last and first <= b for a, b in spans[_series(event)])
             return False
 
-        return [event for event in since(0) if not is_known(event)]
+        return [event for event in since(self._position) if not is_known(event)]
 
     def advance(self, sent: list[Event]) -> None:
         heard = self._heard + [[_series(event), event["start"], event["end"]] for event in sent]
-        mark = {"generation": self._scores.record["generation"], "length": self._scores.length}
-        self._scores.place.put(
-            self._key, json.dumps(mark | {"heard": heard[-_REMEMBERED:]}).encode()
-        )
+        cursor = mark(self._scores) | {"heard": heard[-_REMEMBERED:]}
+        self._scores.place.put(self._key, json.dumps(cursor).encode())
 
 
 def events_since(monitored: xr.Dataset, output: str, gap: int | None, since: int) -> list[Event]:

@@ -29,6 +29,8 @@ class Change(NamedTuple):
     """Why the stored entries cannot stand."""
     routine: bool = False
     """Whether they are replaced without asking."""
+    standing: int = 0
+    """How many of the first entries are as they are stored, if it is routine."""
 
 
 @dataclass(frozen=True)

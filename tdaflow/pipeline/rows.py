@@ -122,8 +122,7 @@ class Intake:
         first, count = fresh.indexes["time"].searchsorted(last, side="right"), self._taken(fresh)
         if count <= first:
             return None
-        rows = comparison.like(stored, fresh[first:count])
-        rows = rows.drop_vars(comparison.along_time(rows) - comparison.along_time(stored))
+        rows = comparison.conformed(stored, fresh[first:count])
         times = stored.indexes["time"][-1000:].append(rows.indexes["time"])
         found = gaps(xr.DataArray(np.zeros(len(times)), {"time": times}))
         if len(new := found.to_frame()[lambda each: each["after"] > last]):
@@ -151,6 +150,7 @@ class Intake:
         last = stored.indexes["time"][-1]  # What was taken once is never given back.
         count = max(self._taken(fresh), int(fresh.indexes["time"].searchsorted(last, side="right")))
         rows = comparison.with_history(stored, fresh[: max(1, count)], self.entry.id_dim)
+        rows = comparison.conformed(stored, rows) if conflict and conflict.routine else rows
         return Change(rows, False, self.ledger.note(count == len(fresh)), *(conflict or ()))
 
     def _is_another(self, stored: xr.DataArray, note: dict[str, Any], fresh: xr.DataArray) -> bool:

@@ -19,6 +19,7 @@ from tdaflow.pipeline.context import Context, WaitingError
 from tdaflow.pipeline.items import DIGEST
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.selection import selected
+from tdaflow.pipeline.standing import fork
 from tdaflow.store.commit import Draft, Writer, refuse_other_data, writing
 from tdaflow.store.layout import METADATA
 from tdaflow.store.snapshot import INPUT, Snapshot
@@ -129,7 +130,8 @@ class StoreStep(Step):
 
         Work is committed in batches, except a replacement: the old contents stay until it is whole.
         """
-        missing = writer.current.record.get("missing", 0) if append and writer.current else 0
+        base = writer.rewound or writer.current
+        missing = base.record.get("missing", 0) if append and base else 0
         commit = self.begin(writer, report, append)
         total = _length(result)
         batches = [(result, total)] if report.status == "rebuilt" else _batches(result)
@@ -143,14 +145,16 @@ class StoreStep(Step):
 
     def begin(self, writer: Writer, report: StepReport, append: bool) -> Callable[..., Snapshot]:
         """Start to change the output. The result commits ``(draft, covered, **notes)``."""
-        replacing = writer.current is not None and not append
-        report.status = "appended" if append else "rebuilt" if replacing else "created"
-        if append and writer.current and writer.current.record["step"]["replaced"]:
+        old, kept = writer.current, writer.rewound
+        replacing = old is not None and (kept is not None or not append)
+        report.status = "rebuilt" if replacing else "appended" if append else "created"
+        origin = fork(old, kept.length) if old and kept else {}
+        if old and not replacing and old.record["step"]["replaced"]:
             writer.sweep()  # Readers of what the last run replaced have had their time.
 
         def commit(draft: Draft, covered: Any, **notes: Any) -> Snapshot:
             step = {"recipe": self.recipe(), "input": covered, "replaced": replacing}
-            return draft.commit(step=step, **notes)
+            return draft.commit(step=step, **origin, **notes)
 
         return commit
 
@@ -190,21 +194,6 @@ class Selecting(Step):
             )
         data = read(source, start)
         return self.selected(data.drop_vars(DIGEST) if DIGEST in data.coords else data)
-
-
-def mark(source: Snapshot) -> dict[str, Any]:
-    """The state of a store. Within one generation it only ever grows."""
-    return {"generation": source.record["generation"], "length": source.length}
-
-
-def extendable(current: Snapshot | None, source: Snapshot) -> Snapshot | None:
-    """The output, if it was computed from this generation of its input."""
-    same = current and current.record["step"]["input"]["generation"] == mark(source)["generation"]
-    return current if same else None
-
-
-def is_current(current: Snapshot | None, source: Snapshot) -> bool:
-    return current is not None and current.record["step"]["input"] == mark(source)
 
 
 def _length(result: Any) -> int:

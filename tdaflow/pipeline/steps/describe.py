@@ -13,15 +13,8 @@ from tdaflow.lazy import Diagrams, describe, fit
 from tdaflow.pipeline.context import Context, WaitingError
 from tdaflow.pipeline.labels import Time, count_until
 from tdaflow.pipeline.report import StepReport
-from tdaflow.pipeline.steps.base import (
-    Estimate,
-    Selecting,
-    StoreStep,
-    Update,
-    extendable,
-    is_current,
-    mark,
-)
+from tdaflow.pipeline.standing import is_current, mark, resume, standing
+from tdaflow.pipeline.steps.base import Estimate, Selecting, StoreStep, Update
 from tdaflow.store.commit import Writer
 from tdaflow.store.snapshot import Snapshot
 from tdaflow.vectors import Descriptor
@@ -32,8 +25,8 @@ class Job(NamedTuple):
 
     run: Context
     source: Snapshot
-    before: Snapshot | None
-    """The output that it extends."""
+    standing: int
+    """How many entries of its output need not be computed again."""
     fitted: Any
     """The specs that it keeps, as data."""
     lineage: str
@@ -60,11 +53,11 @@ class FittingStep(Selecting, StoreStep):
             diagrams = self.loaded(source, "diagrams")
             if len(self._training(diagrams)) == len(diagrams):
                 raise WaitingError(f"a window after {self.fit_until}")
-        return partial(self.update, Job(run, source, extendable(current, source), kept, lineage))
+        return partial(self.update, Job(run, source, standing(current, source), kept, lineage))
 
     @abstractmethod
     def update(self, job: Job, writer: Writer, report: StepReport) -> None:
-        """Write what follows ``job.before``, or everything."""
+        """Write what follows the entries that stand."""
 
     def learned(self, spec: Any, diagrams: Diagrams) -> Any:
         return fit(spec, self._training(diagrams), self.labels)
@@ -87,12 +80,13 @@ class DescribeStep(FittingStep):
     follows = ("persistence",)
 
     def update(self, job: Job, writer: Writer, report: StepReport) -> None:
-        diagrams = self.loaded(job.source, "diagrams", start=job.before.length if job.before else 0)
+        start = resume(writer, job.standing)
+        diagrams = self.loaded(job.source, "diagrams", start=start)
         specs = job.fitted or self.learned(self.descriptors, diagrams)
         fitted = {name: Descriptor.from_dict(spec).to_dict() for name, spec in specs.items()}
         notes = {"fitted": fitted, "lineage": job.lineage}
         features = describe(diagrams, specs)
-        self.commit(job.run, writer, report, features, bool(job.before), mark(job.source), **notes)
+        self.commit(job.run, writer, report, features, start > 0, mark(job.source), **notes)
 
     def estimate(self, source: Any) -> Estimate:
         diagrams = self.selected(source)

@@ -15,7 +15,8 @@ from tdaflow.pipeline.catalog import SERIES, Entry
 from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.rows import kept_rows, known_gaps
-from tdaflow.pipeline.steps.base import Selecting, mark
+from tdaflow.pipeline.standing import mark
+from tdaflow.pipeline.steps.base import Selecting
 from tdaflow.store import to_table
 from tdaflow.store.snapshot import Snapshot
 

@@ -10,7 +10,8 @@ from tdaflow.analysis.models import cross_validate, kernel_pca
 from tdaflow.core.model import Positive
 from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.report import StepReport
-from tdaflow.pipeline.steps.base import Selecting, StoreStep, Update, is_current, mark
+from tdaflow.pipeline.standing import is_current, mark
+from tdaflow.pipeline.steps.base import Selecting, StoreStep, Update
 from tdaflow.store.commit import Writer
 from tdaflow.store.snapshot import Snapshot
 from tdaflow.store.verbs import staged

@@ -15,15 +15,8 @@ from tdaflow.pipeline.context import Context, WaitingError
 from tdaflow.pipeline.document import with_environment
 from tdaflow.pipeline.labels import Time, count_until
 from tdaflow.pipeline.report import StepReport
-from tdaflow.pipeline.steps.base import (
-    Estimate,
-    Selecting,
-    StoreStep,
-    Update,
-    extendable,
-    is_current,
-    mark,
-)
+from tdaflow.pipeline.standing import is_current, mark, resume, standing
+from tdaflow.pipeline.steps.base import Estimate, Selecting, StoreStep, Update
 from tdaflow.store.commit import Writer, locked, writing
 from tdaflow.store.snapshot import BASELINE, Snapshot
 from tdaflow.store.verbs import read, staged
@@ -82,15 +75,18 @@ class MonitorStep(Selecting, StoreStep):
         source = run.snapshot(self.input)
         if is_current(current, source):
             return None
-        before = extendable(current, source)
-        usual = before and Snapshot.find(before.place / BASELINE)
-        if before and usual and before.record["baseline"] == usual.record["generation"]:
-            return partial(self._score, run, source, before.length, usual)
-        period = self._period(self.loaded(source, "dataset", "array"))
-        if period is None:
+        start = standing(current, source)
+        usual = Snapshot.find(current.place / BASELINE) if current and start else None
+        if current and usual and current.record["baseline"] == usual.record["generation"]:
+            # Scores stand only as long as the windows that the baseline was learned from do.
+            period = slice(0) if start == current.length else self._period(read(source))
+            if period and period.stop <= start:
+                return partial(self._score, run, source, start, usual)
+        features = self.loaded(source, "dataset", "array")
+        if (period := self._period(features)) is None:
             raise WaitingError("the baseline period to end")
         # A copy, because a view would keep the labels of all the windows in memory.
-        return partial(self._learn, run, source, period.copy(deep=True))
+        return partial(self._learn, run, source, features.isel(time=period).copy(deep=True))
 
     def estimate(self, source: Any) -> Estimate:
         features = self.selected(source)
@@ -103,16 +99,16 @@ class MonitorStep(Selecting, StoreStep):
             scores, scores["score"].sizes, scores["score"].data.npartitions, None, nbytes
         )
 
-    def _period(self, features: xr.Dataset) -> xr.Dataset | None:
-        """The baseline's windows, once no more of them can arrive."""
+    def _period(self, features: xr.Dataset) -> slice | None:
+        """The positions of the baseline's windows, once no more of them can arrive."""
         if "time" not in features.dims:
             raise InputError(f"{self.input} has no time dimension, so it cannot be monitored.")
         times = features.indexes["time"]
         if isinstance(self.baseline, int):
-            return features.isel(time=slice(self.baseline)) if len(times) >= self.baseline else None
+            return slice(self.baseline) if len(times) >= self.baseline else None
         start, count = self.baseline.start, count_until(times, self.baseline.end)
         first = 0 if start is None else count_until(times, start, before=True)
-        return features.isel(time=slice(first, count)) if count < len(times) else None
+        return slice(first, count) if count < len(times) else None
 
     def _learn(
         self, run: Context, source: Snapshot, period: xr.Dataset, writer: Writer, report: StepReport
@@ -132,6 +128,7 @@ class MonitorStep(Selecting, StoreStep):
         writer: Writer,
         report: StepReport,
     ) -> None:
+        start = resume(writer, start)
         features = self.loaded(source, "dataset", "array", start=start)
         learned = read(usual).compute()
         scores = monitor(features, learned)

@@ -9,7 +9,8 @@ from tdaflow.core.spec import ByName
 from tdaflow.distances import Measure
 from tdaflow.lazy import Diagrams, estimate_matrix, pairwise
 from tdaflow.pipeline.report import StepReport
-from tdaflow.pipeline.steps.base import Estimate, mark
+from tdaflow.pipeline.standing import mark, resume
+from tdaflow.pipeline.steps.base import Estimate
 from tdaflow.pipeline.steps.describe import FittingStep, Job
 from tdaflow.store.commit import Writer
 from tdaflow.store.matrix import staged_matrix
@@ -29,10 +30,10 @@ class PairwiseStep(FittingStep):
     def update(self, job: Job, writer: Writer, report: StepReport) -> None:
         diagrams = self.loaded(job.source, "diagrams")
         measure = Measure.from_dict(job.fitted or self.learned(self.measure, diagrams))
-        new = len(diagrams) - (job.before.length if job.before else 0)
-        commit = self.begin(writer, report, bool(job.before))
+        start = resume(writer, job.standing)
+        commit, new = self.begin(writer, report, start > 0), len(diagrams) - start
         job.run.observer.computing(report, 0, new, new)
-        draft = staged_matrix(writer, self._matrix(diagrams, measure), bool(job.before))
+        draft = staged_matrix(writer, self._matrix(diagrams, measure), start > 0)
         commit(draft, mark(job.source), fitted=measure.to_dict(), lineage=job.lineage)
         report.new, report.details["tiles"] = new, draft.computed
 

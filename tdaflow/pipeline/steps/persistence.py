@@ -14,7 +14,7 @@ from tdaflow.core.spec import ByName
 from tdaflow.filtrations import Filtration
 from tdaflow.lazy import Collection, Windows, fit, persistence, windows
 from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES
-from tdaflow.lazy.prepare import Preparation
+from tdaflow.lazy.prepare import Preparation, prepare
 from tdaflow.pipeline.catalog import READERS, SERIES
 from tdaflow.pipeline.context import Context, log
 from tdaflow.pipeline.items import collection_change
@@ -22,7 +22,8 @@ from tdaflow.pipeline.labels import count_until, plain
 from tdaflow.pipeline.ledger import Change, Ledger
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.rows import Intake
-from tdaflow.pipeline.steps.base import Estimate, StoreStep, Update, extendable, mark
+from tdaflow.pipeline.standing import fork, mark, resume, seen, shared
+from tdaflow.pipeline.steps.base import Estimate, StoreStep, Update
 from tdaflow.store.commit import Writer, writing
 from tdaflow.store.snapshot import INPUT, Snapshot
 from tdaflow.store.verbs import read, staged
@@ -82,9 +83,9 @@ class PersistenceStep(StoreStep):
             change = Intake(entry, ledger, run.until, self.hold_back).change(place, run.rebuild)
         if change and change.data is not None:
             return partial(self._slide, run, self._basis(run, current, change), change)
-        if rows and (done := extendable(current, rows)):
-            seen = done.record["step"]["input"]["length"] or 0
-            if seen == rows.length or seen >= count_until(read(rows).indexes["time"], run.until):
+        if rows and current and seen(current)["generation"] == rows.record["generation"]:
+            done = seen(current)["length"] or 0
+            if done == rows.length or done >= count_until(read(rows).indexes["time"], run.until):
                 return None
         return partial(self._slide, run, current, None)
 
@@ -112,7 +113,8 @@ class PersistenceStep(StoreStep):
         if self.on_change == "stop" and not change.routine:
             advice = " With `on_change: rebuild` in its step, a run does so by itself."
             raise run.stale(self.output, change.conflict, advice)
-        run.warn(f"{self.output} is rebuilt, because {change.conflict}.")
+        what = "The end of " * change.routine + self.output
+        run.warn(f"{what} is rebuilt, because {change.conflict}.")
         return current if change.routine else None
 
     def _filter(
@@ -144,29 +146,39 @@ class PersistenceStep(StoreStep):
             if not change.append:
                 self.estimate(change.data)  # Raises for a job that cannot be done.
             with writing(writer.place / INPUT) as keeper:
-                staged(keeper, change.data, change.append).commit(source=change.note)
+                old = keeper.current
+                origin = fork(old, change.standing) if old and change.standing else {}
+                staged(keeper, change.data, change.append).commit(source=change.note, **origin)
                 if not change.append:
                     keeper.sweep()
         rows = Snapshot.open(writer.place / INPUT)
-        series, before = read(rows), extendable(current, rows)
-        times = series.indexes["time"]
-        covered = {**mark(rows), "length": count_until(times, run.until)}
-        series = series[: covered["length"]]
+        given = read(rows)
+        covered = {**mark(rows), "length": count_until(given.indexes["time"], run.until)}
+        series = given = given[: covered["length"]]
         steps, filtration = _fitted(current) if current else (list(self.prepare), self.filtration)
         for position, step in enumerate(steps):
             steps[position] = step = step.fitted(series)
             series = step(series)
         filtration = fit(filtration, self._items(series))
-        size, stride = (self.windows.size, self.windows.step) if self.windows else (1, 1)
-        if before and before.record["along"] != "time":
-            before = None  # The whole series is one item, so every row changes its diagram.
-        rest = series[(before.length if before else 0) * stride :]
-        if before and len(rest) < size:
-            writer.extend().commit(step={**before.record["step"], "input": covered})
-            return
+        start, total = 0, self._count(series)
+        # Unless diagrams run along time, the whole series is one item, which every row changes.
+        if current and current.record["along"] == "time":
+            start = current.length
+            if (same := shared(rows, seen(current)["generation"])) < rows.length:
+                start = min(start, self._count(prepare(given[:same], *steps)) if same else 0)
+            if start == current.length >= total:
+                writer.extend().commit(step={**current.record["step"], "input": covered})
+                return
+            start = resume(writer, min(start, total - 1))
+        rest = series[start * (self.windows.step if self.windows else 1) :]
         diagrams = persistence(self._items(rest), filtration)
-        notes = {"since": plain(times[0]), **_noted(current, steps, filtration)}
-        self.commit(run, writer, report, diagrams, bool(before), covered, **notes)
+        notes = {"since": plain(given.indexes["time"][0]), **_noted(current, steps, filtration)}
+        self.commit(run, writer, report, diagrams, start > 0, covered, **notes)
+
+    def _count(self, series: xr.DataArray) -> int:
+        """How many windows or frames a prepared series has."""
+        size, step = (self.windows.size, self.windows.step) if self.windows else (1, 1)
+        return len(range(size - 1, len(series), step))
 
     def _items(self, data: xr.DataArray | Collection) -> Any:
         if isinstance(data, Collection) and (self.windows or self.prepare):
