@@ -44,6 +44,7 @@ class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the whole of this process."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Release locks, leave a report.
+        gc.set_threshold(20_000)  # Numba's start-up and Dask's graphs make many lasting objects.
         codes: list[Any] = []
         atexit.register(_leave, codes)  # Before any library's handler, so it runs after them all.
         try:
