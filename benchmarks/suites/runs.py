@@ -1,5 +1,6 @@
 """Whole commands, on every core: fixed costs, appends, and growth with the length of a series."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -56,6 +57,13 @@ class Project:
         self.add(100, name)
         return self.run()
 
+    def complete(self):
+        """Give the last value of the first file another digit, as a logger might."""
+        with (self.folder / "data/first.csv").open("r+b") as file:
+            file.seek(-1, os.SEEK_END)
+            file.write(b"1\n")
+        return self.run()
+
 
 def best(job, times=5):
     return min(job()[0] for _ in range(times))
@@ -80,6 +88,9 @@ def rows(wanted):
         if wanted(name := "run with nothing new"):
             yield against_import(name, best(small.run), 2)
         million, _ = large.run()
+        if wanted(name := "the last row completed, a million windows stored"):
+            few, many = (best(project.complete, 3) for project in (small, large))
+            yield Row(name, duration(many), f"10,000 stored {duration(few)}", few / many, 0.5)
         for how, names in (("to the one file", ["first"] * 3), ("as a new file", "abc")):
             if wanted(name := f"100 rows {how}, a million windows stored"):
                 few, many = (min(p.append(n)[0] for n in names) for p in (small, large))
