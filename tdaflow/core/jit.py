@@ -69,5 +69,5 @@ def real(values: ArrayLike) -> Floats:
     if array.dtype.kind == "c":
         raise TypeError("complex numbers")
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     return plain(array)

@@ -17,6 +17,8 @@ from tdaflow import lazy
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Floats
 from tdaflow.core.model import Model
+from tdaflow.distances.base import Measure
+from tdaflow.filtrations.base import Filtration
 from tdaflow.lazy.describe import feature_rows, named_descriptors
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
 from tdaflow.lazy.features import as_dataset, column_names, wide_arrays
@@ -69,7 +71,7 @@ class Persistence(TransformerMixin, _SpecEstimator, auto_wrap_output_keys=None):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the embedding, if the filtration leaves it unset."""
-        self.spec_ = lazy.fit(self.spec, _items(X))
+        self.spec_ = lazy.fit(Filtration.from_dict(self.spec), _items(X))
         return self
 
     def transform(self, X: Any) -> Diagrams:
@@ -78,7 +80,8 @@ class Persistence(TransformerMixin, _SpecEstimator, auto_wrap_output_keys=None):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """A name for each of a sample's diagrams."""
-        return np.array([f"homology={k}" for k in self.spec.homology], object)
+        homology = Filtration.from_dict(self.spec).homology
+        return np.array([f"homology={k}" for k in homology], object)
 
     def set_output(self, *, transform: Any = None) -> Self:
         """Diagrams are no table, so only the later steps of a pipeline heed this."""
@@ -91,7 +94,7 @@ class Persistence(TransformerMixin, _SpecEstimator, auto_wrap_output_keys=None):
 
 
 def _items(X: Any) -> Any:
-    data = X.to_numpy() if isinstance(X, (pd.DataFrame, pd.Series)) else X
+    data = X.to_numpy(na_value=np.nan) if isinstance(X, (pd.DataFrame, pd.Series)) else X
     return list(data) if isinstance(data, np.ndarray) else data
 
 
@@ -167,7 +170,7 @@ class Kernel(TransformerMixin, _SpecEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep the diagrams, and learn the unset fields from them."""
         self.diagrams_ = _samples(X).compute()
-        self.spec_ = lazy.fit(self.spec, self.diagrams_, _classes(y))
+        self.spec_ = lazy.fit(Measure.from_dict(self.spec), self.diagrams_, _classes(y))
         return self
 
     def transform(self, X: Any) -> Floats:

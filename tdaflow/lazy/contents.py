@@ -56,7 +56,7 @@ class InMemory:
     def chunked(self, sizes: Mapping[int, Any]) -> "Deferred":
         """The block cut into these sizes along some axes, and into usual ones along the rest."""
         chunks = _changed(self.usual_chunks(), sizes)
-        blocks = (self.block.at(self.cells[*region, ..., 0]) for region in regions(chunks))
+        blocks = (self.block.at(self.cells[region][..., 0]) for region in regions(chunks))
         return Deferred(from_values("diagrams", blocks, chunks))
 
     def computed(self, **options: Any) -> "InMemory":
@@ -101,8 +101,8 @@ class Deferred:
         ]
 
         def call(index: Index) -> tuple[Any, ...]:
-            region = (slices[i] for slices, i in zip(cuts, index, strict=True))
-            return Block.rooted, chunk_of(self.blocks, index), where[*region, ...]
+            region = tuple(slices[i] for slices, i in zip(cuts, index, strict=True))
+            return Block.rooted, chunk_of(self.blocks, index), where[region]
 
         return from_tasks("root", call, self.chunks, [self.blocks])
 

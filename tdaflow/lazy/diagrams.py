@@ -15,7 +15,7 @@ from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats
 from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.contents import Content, Deferred, InMemory
-from tdaflow.lazy.labels import Label, Labels, labelled, one_each
+from tdaflow.lazy.labels import Label, Labels, keeping_zones, labelled, one_each
 from tdaflow.lazy.selection import CELL, Selectable
 
 _FEW_BARS = 2**16
@@ -216,15 +216,19 @@ def concat(parts: Iterable[Diagrams], dim: Any = None) -> Diagrams:
             labelled(part._content.cells + first, (*part.dims, CELL), part.coords, part.attrs)
             for part, first in zip(parts, offsets_of([p.size for p in parts]), strict=False)
         ]
-    try:
-        together = xr.concat(
-            cells,
+
+    def join(*arrays: xr.DataArray) -> xr.DataArray:
+        return xr.concat(
+            arrays,
             parts[0].dims[0] if dim is None else dim,
             coords="different",
             compat="equals",
             join="exact",
             combine_attrs="drop_conflicts",
         )
+
+    try:
+        together = keeping_zones(join, *cells)
     except ValueError as error:
         raise InputError(f"Diagrams to join must agree on their other labels: {error}") from error
     joined = source._holding(together)

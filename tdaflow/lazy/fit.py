@@ -114,7 +114,7 @@ def _spread(labels: Any, diagrams: Diagrams) -> NDArray[Any] | None:
             f"There are labels for {dict(labels.sizes)}, but the diagrams have {diagrams.sizes}. "
             "Give one label for each entry."
         )
-    return labels.variable.set_dims(diagrams.sizes).values.ravel()
+    return xr.Variable(labels.dims, labels.values).set_dims(diagrams.sizes).values.ravel()
 
 
 def _aligned(labels: xr.DataArray, diagrams: Diagrams) -> xr.DataArray:

@@ -29,7 +29,7 @@ from tdaflow.lazy.source import Source
 from tdaflow.lazy.tasks import Index, from_tasks, shape_at, spans
 from tdaflow.lazy.windows import Windows, require_real
 
-_LISTS = (list, tuple, np.ndarray)
+_LISTS: Any = (list, tuple, np.ndarray)
 
 
 def persistence(

@@ -14,8 +14,9 @@ from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
 from tdaflow.core.model import Finite, Positive
 from tdaflow.lazy.chunking import BLOCK_BYTES
+from tdaflow.lazy.labels import bare, zone_of, zoned
 from tdaflow.lazy.prepare import Preparation
-from tdaflow.lazy.spacing import bare, duration, times_of
+from tdaflow.lazy.spacing import duration, times_of
 from tdaflow.lazy.tasks import Index, chunk_of, from_tasks, shape_at, spans
 
 _MICROSECONDS = "microseconds since 1970-01-01"
@@ -53,8 +54,7 @@ class Resample(Preparation):
     def _apply(self, series: xr.DataArray) -> xr.DataArray:
         times = times_of(series, "time")
         bins, ends = _binned(bare(times), self.every)
-        if zone := getattr(times, "tz", None):
-            ends = pd.DatetimeIndex(ends, tz="UTC").tz_convert(zone)
+        ends = zoned(ends, zone_of(times))
         values = _reduced(series.data, bins, len(ends), self.how)
         if self.fill == "forward" and len(ends):
             values = da.reductions.cumreduction(_forward, _carry, np.nan, values, 0, values.dtype)

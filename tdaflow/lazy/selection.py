@@ -15,7 +15,7 @@ from dask.tokenize import normalize_token
 from tdaflow.core.errors import SelectionError, choices
 from tdaflow.lazy.blocks import assembled
 from tdaflow.lazy.contents import Content, Deferred, InMemory
-from tdaflow.lazy.labels import Labels, explained, labelled
+from tdaflow.lazy.labels import Labels, explained, keeping_zones, labelled
 
 CELL = "_cell"
 
@@ -89,7 +89,9 @@ class Selectable:
 
     def stack(self, *args: Any, **kwargs: Any) -> Self:
         """Merge dimensions into one, as `xarray.DataArray.stack` does."""
-        return self._through("stack", *args, **kwargs)
+        with explained("stack", self.sizes):
+            stacked = keeping_zones(lambda cells: cells.stack(*args, **kwargs), self._cells())
+            return self._holding(stacked)
 
     def transpose(self, *dims: Any) -> Self:
         """Reorder the dimensions, as `xarray.DataArray.transpose` does."""

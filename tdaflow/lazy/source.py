@@ -15,6 +15,8 @@ from tdaflow.lazy.tasks import Index, chunk_of, new_name
 
 def as_lazy(data: xr.Variable, sizes: Mapping[Hashable, Any]) -> da.Array:
     """A Dask array with these chunks. Data in memory is copied, and data in a file stays there."""
+    if not isinstance(data.dtype, np.dtype):  # Dask knows none of pandas' own types.
+        data = xr.Variable(data.dims, data.values)
     if data.chunks is None:
         return data.chunk(sizes, name=new_name("array")).data
     return data.data.rechunk({data.dims.index(dim): size for dim, size in sizes.items()})

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from tdaflow.core.errors import InputError
+from tdaflow.lazy.labels import bare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,11 +103,6 @@ def times_of(series: xr.DataArray, dim: Hashable) -> pd.Index:
     if dim not in series.coords:
         return pd.RangeIndex(series.sizes[dim])
     return series.coords.variables[dim].to_index()
-
-
-def bare(times: pd.Index) -> np.ndarray:
-    """Times as a NumPy array, in UTC if they have a zone."""
-    return (times.tz_convert(None) if getattr(times, "tz", None) else times).to_numpy()
 
 
 def duration(text: str) -> pd.Timedelta:

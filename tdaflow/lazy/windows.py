@@ -12,8 +12,8 @@ import xarray as xr
 
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Bools
-from tdaflow.lazy.labels import Label, Labels
-from tdaflow.lazy.spacing import ascending, bare, times_of
+from tdaflow.lazy.labels import Label, Labels, bare, zone_of
+from tdaflow.lazy.spacing import ascending, times_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +59,7 @@ class Windows:
             kept = labels.isel(last, missing_dims="ignore").coords
         if dim in self.data.coords:
             starts = times_of(self.data, dim)[: len(self) * self.step : self.step]
-            return Labels(kept, {"start": (along, starts)})
+            return Labels(kept, {"start": (along, starts if zone_of(starts) else bare(starts))})
         first = np.arange(len(self)) * self.step
         counted: dict[Any, Label] = {dim: (along, first + self.size - 1), "start": (along, first)}
         return Labels(kept, counted)
@@ -127,6 +127,8 @@ def windows(
             )
     if channels == dim:
         raise InputError(f"{dim!r} cannot be both dim and channels. Name another as channels.")
+    if "start" in data.dims and channels != "start":
+        raise InputError("The series has a dimension named 'start', which windows need. Rename it.")
     if size > data.sizes[dim]:
         raise InputError(
             f"A window of {size} samples is longer than the series, which has {data.sizes[dim]}. "
@@ -154,19 +156,23 @@ def _labelled(data: Any, dim: Hashable) -> xr.DataArray:
             "Windows are cut from a DataArray, not a Dataset. Select one variable, "
             "or join several with .to_dataarray('channel')."
         )
-    if np.ndim(data) not in (1, 2):
+    try:
+        ndim = np.ndim(data)
+    except ValueError:  # Its rows differ in length.
+        ndim = 0
+    if ndim not in (1, 2):
         raise InputError("A plain array must be (time,) or (time, channel). Else use a DataArray.")
-    return xr.DataArray(data, dims=(dim, "channel")[: np.ndim(data)])
+    return xr.DataArray(data, dims=(dim, "channel")[:ndim])
 
 
 def _gap(max_gap: Any, times: np.ndarray) -> Any:
     """``max_gap`` in a type that compares with differences of ``times``."""
     if max_gap is None:
         return None
+    if isinstance(times[0], str | bytes):
+        raise SpecError("max_gap needs times or numbers, and the labels are text. Convert them.")
     numeric = times.dtype.kind in "iuf"
     try:
-        if isinstance(times[0], str):
-            raise ValueError("the labels are text")
         if not numeric and isinstance(max_gap, int | float):
             raise ValueError("it has no unit")
         gap = float(max_gap) if numeric else pd.Timedelta(max_gap)

@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 import tdaflow as tda
 from tdaflow.sklearn import Kernel, Persistence, Vectoriser
+from tests.strategies import assert_same_diagrams
 
 LABELS = np.arange(12) % 2
 
@@ -119,3 +120,35 @@ def test_a_collection_is_split_and_its_embedding_learned_in_each_fold(tmp_path):
     model = make_pipeline(persistence, Vectoriser(tda.PersistenceNorm()), SVC())
     assert cross_val_score(model, series, series.label, cv=2).tolist() == [1, 1]
     assert persistence.fit(series).spec_.embedding.delay == 5
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Vectoriser({"h": tda.Entropy(homology=1), "e": tda.EulerCurve(3), "b": tda.BettiCurve(2)}),
+        Kernel(tda.BettiKernel()),
+        Kernel(tda.BettiDistance(homology_weights={1: 3})),
+    ],
+)
+def test_few_diagrams_need_no_dask_and_give_what_lazy_ones_do(step, clouds, no_compute):
+    with no_compute():
+        diagrams = Persistence(tda.Rips()).transform([*clouds, np.full((3, 2), np.nan)])
+        square, part = step.fit_transform(diagrams), step.transform(diagrams[10:])
+    lazy = diagrams.chunk(sample=5, homology=1)
+    assert_allclose(square, clone(step).fit(lazy).transform(lazy))
+    assert_allclose(part, square[10:])
+
+
+def test_a_table_may_hold_integers_and_nulls():
+    step = Persistence(tda.Sublevel())
+    nulls = pd.DataFrame([[1, None, 3], [1, 3, 2]], dtype="Int64")
+    assert step.transform(nulls).to_list()[0] is None
+    assert_same_diagrams(
+        step.transform(pd.DataFrame([[1, 2]])).to_list(), [np.array([[1, np.inf]])]
+    )
+
+
+@pytest.mark.parametrize("adapter", [Persistence, Kernel])
+def test_a_spec_of_another_kind_is_refused(adapter):
+    with pytest.raises(tda.SpecError, match="is not a"):
+        adapter(tda.Entropy()).fit([[(0, 1)]])

@@ -110,3 +110,13 @@ def test_a_worker_tells_the_user_of_data_out_of_range(client):
         warnings.showwarning = lambda _, kind, *rest: kind is tda.DataWarning and told.set()
         assert not tda.describe([[(5, 9)]], spec).values.any()
         assert told.wait(30)
+
+
+def test_a_descriptor_cannot_be_named_as_a_dimension_without_labels(diagrams):
+    with pytest.raises(tda.SpecError, match="name of a coordinate"):
+        tda.describe(diagrams.drop_vars("sample"), {"sample": TOTAL})
+
+
+def test_a_result_names_its_spec_in_a_form_that_verbs_take(diagrams):
+    curves = tda.describe(diagrams, BETTI)
+    xr.testing.assert_identical(tda.describe(diagrams, curves.attrs["descriptor"]), curves)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tdaflow as tda
@@ -118,3 +119,24 @@ def test_infinite_bars_count_as_out_of_range_by_their_births():
     assert_array_equal(fitted.share_outside(tda.Bars.from_list([[(2, np.inf)]])), [0])
     with pytest.warns(tda.DataWarning, match="largely outside"):
         fitted([[(7, np.inf)]])
+
+
+def test_an_embedding_is_learned_from_the_selected_series_alone():
+    waves = [np.sin(np.arange(200) / scale) for scale in (2, 2, 9, 9)]
+    series = tda.Collection.from_loaders([lambda: waves[:3], lambda: waves[3:]], [3, 1], "sample")
+    assert tda.fit(tda.Takens(), series[2:]) == tda.fit(tda.Takens(), waves[2:])
+    assert tda.fit(tda.Takens(), series[2:]) != tda.fit(tda.Takens(), waves[:2])
+
+
+def test_labels_with_an_index_go_by_it():
+    diagrams = tda.Diagrams.from_list([[], [], []])
+    labels = xr.DataArray(["c", "a", "b", "d"], {"sample": [2, 0, 1, 3]})
+    assert training(diagrams, labels).labels.tolist() == ["a", "b", "c"]
+    with pytest.raises(tda.InputError, match="other values of 'sample'"):
+        training(diagrams, labels[1:])
+
+
+def test_the_terms_of_a_sum_are_fitted_with_its_essential():
+    diagrams = tda.Diagrams.from_list([[(0, np.inf)], [(10, np.inf), (0, np.inf)]], homology=0)
+    kernel = tda.KernelSum({0: tda.ExponentialKernel(tda.BettiDistance())}, essential=15)
+    assert tda.fit(kernel, diagrams).kernels[0].sigma == 5

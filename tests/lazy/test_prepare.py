@@ -157,3 +157,12 @@ def test_more_data_leaves_earlier_output_unchanged(irregular, step, no_compute):
         early = step(irregular[:length]).compute()
         assert early["time"][-1] <= irregular["time"][length - 1]
         xr.testing.assert_identical(early, whole[: len(early)])
+
+
+def test_resampling_and_gaps_keep_a_time_zone():
+    times = pd.date_range("2026-03-28 12:00", periods=30, freq="h", tz="Europe/Paris").delete(20)
+    series = xr.DataArray(np.arange(29.0), {"time": times})
+    assert (gaps(series).before[0], gaps(series).after[0]) == (times[19], times[20])
+    ends = Resample("2h")(series).indexes["time"]
+    assert ends.dtype == times.dtype
+    assert ends[0] == pd.Timestamp("2026-03-28 12:00", tz="UTC")

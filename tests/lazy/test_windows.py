@@ -1,7 +1,9 @@
 """Windows count from the first sample, never look ahead, and do not depend on chunking."""
 
+import tracemalloc
 from unittest.mock import patch
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +95,35 @@ def test_a_mistake_is_named(make, message):
 def test_a_window_too_large_for_memory_is_refused_before_any_work(no_compute):
     with no_compute(), pytest.raises(tda.TooLargeError, match="memory"):
         tda.persistence(tda.windows(np.zeros((10**6, 2)), 10**6, channels="channel"), tda.Rips())
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_time_zone_survives_joining_and_stacking(in_memory):
+    times = pd.date_range("2026-03-28", periods=30, freq="2h", tz="Europe/Paris")
+    diagrams = sublevel(sensors(30).assign_coords(time=times), step=10)
+    diagrams = diagrams.compute() if in_memory else diagrams
+    joined = tda.concat([diagrams[:1], diagrams[1:]])
+    assert joined["start"].to_index().equals(times[::10])
+    assert joined["start"].dtype == joined["time"].dtype == times.dtype
+    stacked = diagrams.stack(each=("time", "sensor"))
+    assert stacked["start"].variable.to_index().equals(times[::10].repeat(3))
+
+
+def test_a_large_file_is_not_read_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunking, "BLOCK_BYTES", 10_000)
+    series = xr.DataArray(np.zeros((1000, 500)), dims=("time", "cell"), name="field")
+    series.to_netcdf(tmp_path / "field.nc")
+    with xr.open_dataarray(tmp_path / "field.nc") as opened:
+        sublevel(opened[:500], 500, 500)  # Imports what it needs.
+        tracemalloc.start()
+        diagrams = sublevel(opened, 500, 500)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < series.nbytes / 2
+        assert_same(diagrams[:, :3], sublevel(series[:, :3], 500, 500))
+
+
+def test_masked_and_null_samples_make_their_windows_missing():
+    masked = da.from_array(np.ma.masked_equal([1.0, 2, 9, 4], 9), chunks=1)
+    for series in (xr.DataArray(masked, dims="time"), pd.Series([1, 2, None, 4], dtype="Int64")):
+        assert [each is None for each in sublevel(series, 2, 2).to_list()] == [False, True]

@@ -41,14 +41,15 @@ class Formula:
         homology, weights, measures = zip(*measure.terms(), strict=True)
         return cls(measures, weights, tuple((sorted(set(homology)).index(h),) for h in homology))
 
+    @task_limits()
     def prepare(self, partners: float, *blocks: Bars | Prepared) -> Operand:
         """The blocks, ready for each diagram to meet about so many others."""
-        with task_limits():
-            return tuple(
-                measure.prepare(block, warn_client, partners) if isinstance(block, Bars) else block
-                for measure, block in zip(self.measures, blocks, strict=True)
-            )
+        return tuple(
+            measure.prepare(block, warn_client, partners) if isinstance(block, Bars) else block
+            for measure, block in zip(self.measures, blocks, strict=True)
+        )
 
+    @task_limits()
     def tile(self, dtype: np.dtype[Any], rows: Operand, columns: Operand | None) -> NDArray[Any]:
         """Rows against columns or, without any, against themselves."""
         if columns is None:
@@ -58,6 +59,7 @@ class Formula:
             tile = self._sum("between", self.prepare(width, *rows), self.prepare(height, *columns))
         return tile.astype(dtype, copy=False)
 
+    @task_limits()
     def paired(self, rows: Operand, columns: Operand) -> Floats:
         return self._sum("paired", self.prepare(1, *rows), self.prepare(1, *columns))
 
@@ -66,9 +68,8 @@ class Formula:
             values = getattr(measure, method)(*blocks)
             return values if weight == 1 else np.multiply(values, weight, out=values)
 
-        with task_limits():
-            terms = map(term, self.measures, self.weights, *prepared)
-            return sum(terms, next(terms))
+        terms = map(term, self.measures, self.weights, *prepared)
+        return sum(terms, next(terms))
 
 
 class Side:

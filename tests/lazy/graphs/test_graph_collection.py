@@ -151,3 +151,13 @@ def test_a_cluster_gives_the_same_diagrams(collection, client):
     spec = tda.GraphFiltration(extended=True)
     found = tda.persistence(collection[::-1], spec).to_list()
     assert_same_diagrams(found, flat(spec(GRAPHS[::-1])))
+
+
+def test_sizes_are_exact_and_follow_a_selection():
+    graphs = [nx.MultiGraph([(0, 1), (1, 0), (1, 1)]), nx.empty_graph(3), nx.complete_graph(4)]
+    sizes = tda.GraphCollection.from_list(graphs)[[2, 0]].graph_sizes()
+    assert sizes.to_pandas().to_dict("split") == {
+        "index": [2, 0],
+        "columns": ["vertices", "edges"],
+        "data": [[4, 6], [2, 1]],
+    }
