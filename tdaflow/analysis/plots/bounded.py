@@ -83,8 +83,8 @@ def axes_of(array: Any, count: int, what: str) -> list[Hashable]:
     return axes[len(axes) - count :]
 
 
-def require_array(array: Any) -> None:
-    """Raise `InputError` unless this is a DataArray with numbers to draw."""
+def require_array(array: Any) -> xr.DataArray:
+    """The argument, if it is a DataArray with numbers to draw."""
     if not isinstance(array, xr.DataArray):
         raise InputError(
             f"This plot draws a DataArray, not {type(array).__name__}. "
@@ -93,6 +93,7 @@ def require_array(array: Any) -> None:
     require_real(array)
     if not array.ndim or not array.size:
         raise InputError(f"There is nothing to plot in an array of shape {array.shape}.")
+    return array
 
 
 def envelope(array: xr.DataArray, dim: Hashable) -> tuple[xr.DataArray, Floats, Floats]:

@@ -91,6 +91,8 @@ def paint(ax: Axes, x: Floats, y: Floats, values: Floats, **style: Any) -> Any:
     ax.set_facecolor("#dddddd")
     across, up = np.argsort(x, kind="stable"), np.argsort(y, kind="stable")
     cells = np.ma.masked_invalid(np.asarray(values, np.float64)[np.ix_(across, up)].T)
+    if cells.count() and not cells.any():  # matplotlib would centre the scale on 0.
+        style = {"vmin": 0, "vmax": 1} | style
     return ax.pcolormesh(_edges(x[across]), _edges(y[up]), cells, rasterized=True, **style)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import xarray as xr
 
 from tdaflow.analysis.labels import descriptor_axes, window_dim
-from tdaflow.analysis.plots import curves, diagrams, matrices, timelines
+from tdaflow.analysis.plots import alerts, curves, diagrams, maps, matrices, timelines
 from tdaflow.analysis.plots.bounded import require_array
 from tdaflow.analysis.plots.canvas import Figure
+from tdaflow.analysis.plots.tracks import Track, stack
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
 
@@ -21,7 +22,8 @@ KINDS: dict[str, tuple[Callable[..., Figure], str | None]] = {
     "histogram": (curves.plot_histogram, "by"),
     "series": (timelines.plot_series, "signal"),
     "heatmap": (timelines.plot_heatmap, "signal"),
-    "scores": (timelines.plot_scores, "signal"),
+    "scores": (alerts.plot_scores, "signal"),
+    "map": (maps.plot_map, None),
     "matrix": (matrices.plot_matrix, None),
     "embedding": (matrices.plot_embedding, "by"),
 }
@@ -46,7 +48,7 @@ def plot(
         `Diagrams`, a DataArray or a Dataset, in memory or lazy.
     kind
         "diagram", "barcode", "curves", "landscape", "image", "histogram", "series", "heatmap",
-        "scores", "matrix" or "embedding". By default it follows from the result.
+        "scores", "map", "matrix" or "embedding". By default it follows from the result.
     variable
         The variable of a Dataset to draw. By default, all that run over time, or else the first
         that suits.
@@ -68,11 +70,11 @@ def plot(
         result = variable_of(result, variable)
     if not isinstance(result, xr.Dataset | xr.DataArray):
         result = as_diagrams(result)
-    if isinstance(result, xr.Dataset) and not ((own := _own_kind(result)) and kind in (None, own)):
+    if isinstance(result, xr.Dataset) and not any(kind in (None, k) for k in _own_kinds(result)):
         arrays = [variable_of(result, name) for name in result.data_vars]
         kinds = [_kind(array, by) if array.ndim else None for array in arrays]
         if kind is None and (timed := _tracks(arrays, kinds)):
-            return timelines.stack(timed, result, signal)
+            return stack(timed, result, signal)
         result = _suited(arrays, kinds, kind)
     kind = kind or _kind(result, by)
     draw, option = KINDS[kind]
@@ -91,7 +93,7 @@ def _kind(result: Any, by: Any) -> str:
     if isinstance(result, Diagrams):
         return "heatmap" if timed else "diagram"
     if isinstance(result, xr.Dataset):
-        return str(_own_kind(result))
+        return _own_kinds(result)[0]
     require_array(result)
     if matrices.paired_dims(result):
         return "matrix"
@@ -99,7 +101,7 @@ def _kind(result: Any, by: Any) -> str:
     if result.sizes.get("component", 0) > 1 and result.ndim > 1 and not axes:
         return "embedding"
     if not axes:
-        return "series" if timed else "histogram"
+        return "series" if timed else "map" if by is None and maps.is_field(result) else "histogram"
     if len(axes) > 1 and not str(axes[0]).endswith("layer"):
         return "image"
     if timed or (result[axes[-1]].dtype.kind not in "iuf" and result.dims[0] not in axes):
@@ -107,14 +109,16 @@ def _kind(result: Any, by: Any) -> str:
     return "landscape" if len(axes) > 1 and by is None else "curves"
 
 
-def _own_kind(result: xr.Dataset) -> str | None:
-    """The kind that draws the Dataset as a whole, if there is one."""
+def _own_kinds(result: xr.Dataset) -> list[str]:
+    """The kinds that draw the Dataset as a whole, with the default first."""
     if "monitor" in result.attrs and "score" in result:
-        return "scores"
-    return "curves" if set(curves.BAND) <= set(result.data_vars) else None
+        if window_dim(result) in result.dims:
+            return ["scores", "map"]
+        return ["map"] if maps.is_field(result["score"]) else []
+    return ["curves"] if set(curves.BAND) <= set(result.data_vars) else []
 
 
-def _tracks(arrays: list[xr.DataArray], kinds: list[str | None]) -> list[timelines.Track]:
+def _tracks(arrays: list[xr.DataArray], kinds: list[str | None]) -> list[Track]:
     """The tracks of the variables that run over time."""
     timed = [
         track
@@ -129,7 +133,7 @@ def _suited(arrays: list[xr.DataArray], kinds: list[str | None], kind: str | Non
     """The first array whose own kind is this one, or else has the axes that this kind draws."""
     if not arrays:
         raise InputError("There is nothing to plot in a Dataset without variables.")
-    wanted = {"series": 0, "histogram": 0, "landscape": 2, "image": 2}.get(kind or "", 1)
+    wanted = {"series": 0, "histogram": 0, "map": 0, "landscape": 2, "image": 2}.get(kind or "", 1)
     misfits = [
         (not array.ndim, own != kind, own == "histogram", len(descriptor_axes(array)) != wanted)
         for array, own in zip(arrays, kinds, strict=True)

@@ -17,14 +17,9 @@ from tdaflow.analysis.plots.canvas import Figure, panels
 from tdaflow.analysis.plots.choose import plot, variable_of
 from tdaflow.analysis.plots.diagrams import draw_diagram, extent, gather, plot_diagram
 from tdaflow.analysis.plots.focus import Focus
-from tdaflow.analysis.plots.timelines import (
-    SERIES,
-    leading_dim,
-    plot_heatmap,
-    plot_series,
-    series_tracks,
-    stack,
-)
+from tdaflow.analysis.plots.maps import is_field, plot_map
+from tdaflow.analysis.plots.timelines import plot_heatmap, plot_series, series_tracks
+from tdaflow.analysis.plots.tracks import SERIES, leading_dim, stack
 from tdaflow.lazy.describe import describe
 from tdaflow.lazy.diagrams import Diagrams
 from tdaflow.lazy.fit import fit
@@ -46,6 +41,7 @@ def html_report(
     features: xr.Dataset | xr.DataArray | None = None,
     monitored: xr.Dataset | None = None,
     run: Mapping[str, Any] | None = None,
+    others: Mapping[str, xr.DataArray | xr.Dataset] | None = None,
 ) -> str:
     """A page that shows whichever of these are given. It has no script and requests nothing.
 
@@ -55,6 +51,9 @@ def html_report(
         A series, and the results of `persistence`, `describe` and `monitor` on it.
     run
         The report of the last run, as JSON data.
+    others
+        More results by name, such as a matrix and its models. Each gets its usual plot, except
+        that of `cross_validate`, which gives its score.
 
     Examples
     --------
@@ -69,6 +68,13 @@ def html_report(
         table = events(monitored)
         focus = Focus.on_highest(monitored, table)
     pictures = list(_pictures(signal, diagrams, _arrays(features), monitored, focus))
+    facts = _facts(diagrams, features, monitored)
+    for name, result in (others or {}).items():
+        if "fold_score" in getattr(result, "data_vars", ()):
+            folds = result["fold_score"].size
+            facts[name] = f"{result.attrs['metric']} {float(result['score']):.3f} in {folds} folds"
+        else:
+            pictures.append(Picture(name, plot(result)))
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -76,7 +82,7 @@ def html_report(
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     return environment.from_string(template).render(
         title=title,
-        facts=_facts(diagrams, features, monitored),
+        facts=facts,
         pictures=pictures,
         events=table,
         latest=None if table is None else table[::-1].head(_EVENTS).round({"peak": 2}),
@@ -99,6 +105,8 @@ def _pictures(
     if monitored is not None:
         heading = "Alerts" if signal is None else "Signal and alerts"
         yield Picture(heading, plot(monitored, signal=signal), focus.note(signal))
+        if is_field(variable_of(monitored, "score")):
+            yield Picture("Where", plot_map(monitored))
     elif signal is not None:
         yield Picture("Signal", plot_series(signal))
 
@@ -160,11 +168,12 @@ def _arrays(features: xr.Dataset | xr.DataArray | None) -> list[xr.DataArray]:
     return [] if features is None else [features]
 
 
-def _facts(*results: Any) -> dict[str, str]:
+def _facts(*results: Any) -> dict[str, Any]:
     """What the results say of their origin."""
     given = [result for result in results if result is not None]
     attrs = {key: value for result in given for key, value in result.attrs.items()}
-    facts = {key: str(attrs[key]) for key in ("input", "windows", "filtration") if key in attrs}
+    facts = {"input": attrs["input"]} if "input" in attrs else {}
+    facts |= {key: json.loads(attrs[key]) for key in ("windows", "filtration") if key in attrs}
     if given and (dim := window_dim(given[-1])) in given[-1].coords and given[-1].sizes.get(dim):
         times = given[-1][dim].to_index()
         facts = {"period": f"{times[0]} to {times[-1]}, {len(times):,} windows", **facts}

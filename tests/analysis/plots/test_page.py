@@ -98,3 +98,12 @@ def test_collections_without_time_and_nothing_at_all(figures):
     shown = Page(tda.html_report(diagrams=diagrams, features=features))
     assert list(shown.pictures) == ["Diagrams", "betti_curve"]
     assert "There are no results yet." in tda.html_report()
+
+
+def test_models_get_a_picture_or_their_score(figures):
+    matrix = tda.pairwise([[(0, n)] for n in [*range(6), *range(20, 26)]], tda.BettiKernel())
+    score = tda.cross_validate(matrix, [0] * 6 + [1] * 6, folds=2, c=1)
+    others = {"gram": matrix, "embedding": tda.kernel_pca(matrix), "test": score}
+    shown = Page(tda.html_report(others=others))
+    assert list(shown.pictures) == ["gram", "embedding"]
+    assert "accuracy 1.000 in 2 folds" in shown.words
