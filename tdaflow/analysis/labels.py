@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from tdaflow.core.errors import InputError, choices
+from tdaflow.lazy.spacing import bare
 from tdaflow.vectors.base import Descriptor
 
 
@@ -74,8 +75,7 @@ def _in_order_of(array: xr.DataArray, labels: xr.DataArray) -> xr.DataArray:
 
 def instants(labels: xr.DataArray) -> pd.Index:
     """Labels as an index without a time zone, which xarray drops when it selects or stacks."""
-    index = (labels if labels.ndim else labels.variable.set_dims("one")).to_index()
-    return index.tz_convert(None) if getattr(index, "tz", None) else index
+    return pd.Index(bare((labels if labels.ndim else labels.variable.set_dims("one")).to_index()))
 
 
 def coords_along(result: Any, dims: Iterable[Hashable]) -> xr.Coordinates:

@@ -18,7 +18,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 import xarray as xr
 
-from tdaflow.analysis.monitoring import events
+from tdaflow.analysis import events
 from tdaflow.core.errors import StoreError, TdaflowError
 from tdaflow.pipeline.labels import plain
 from tdaflow.pipeline.standing import mark, shared

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tdaflow.analysis.plots import html_report
+from tdaflow.analysis import html_report
 from tdaflow.core.errors import StoreError
 from tdaflow.pipeline.definition import Pipeline
 from tdaflow.pipeline.report import last_report

@@ -118,7 +118,7 @@ def _of_group(
     weights = [partial(_counts, n, shares[:, i], (*seed, i + 1)) for i, n in enumerate(tiles)]
     origin, sums = sample.sums(rows, 1 + resamples, weights)
     chunks = (*sums.chunks[:-2], (2,), (sample.width,))
-    band = sums.map_blocks(_mean_and_margin, level, chunks=chunks, meta=sums._meta)
+    band = sums.map_blocks(_mean_and_margin, level, chunks=chunks, meta=np.empty((0,) * sums.ndim))
     mean, margin = origin + band[..., 0, :], band[..., 1, :]
     fields = {"mean": mean, "lower": mean - margin, "upper": mean + margin}
     fields["count"] = sums[..., 0, 0].astype(np.int64)

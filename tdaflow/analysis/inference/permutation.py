@@ -83,7 +83,8 @@ def permutation_test(
     ]
     _, sums = sample.sums(rows, 2 + permutations, weights)
     chunks = (*sums.chunks[:-2], (1,), (2 + sample.width,))
-    result = sums.map_blocks(_compare, norm, chunks=chunks, meta=sums._meta)[..., 0, :]
+    meta = np.empty((0,) * sums.ndim)
+    result = sums.map_blocks(_compare, norm, chunks=chunks, meta=meta)[..., 0, :]
     fields = {"p_value": result[..., 0], "distance": result[..., 1], "difference": result[..., 2:]}
     attrs = curves.attrs | {"groups": [str(label) for label in sample.groups]}
     return xr.Dataset({name: sample.labelled(each) for name, each in fields.items()}, attrs=attrs)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import dask.array as da
@@ -12,12 +11,14 @@ import pandas as pd
 import xarray as xr
 
 from tdaflow.analysis.labels import coords_along, descriptor_axes, labels_of, require_dims
-from tdaflow.core.errors import InputError, SpecError
+from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
 from tdaflow.core.model import listed
 from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
+from tdaflow.lazy.pairs.comparison import require_count
 from tdaflow.lazy.resources import task_limits
+from tdaflow.lazy.source import as_lazy
 from tdaflow.lazy.tasks import Index, chunk_of, from_tasks
 from tdaflow.lazy.windows import require_real
 
@@ -75,9 +76,8 @@ class Sample:
 
     def require_draws(self, name: str, draws: Any, seed: Any) -> None:
         """Raise unless these are a seed and a number of random draws that fits in memory."""
-        for what, value, least in ((name, draws, 1), ("seed", seed, 0)):
-            if not isinstance(value, Integral) or int(value) < least:
-                raise SpecError(f"{what} is a whole number, {least} or more, not {value!r}.")
+        require_count(name, draws)
+        require_count("seed", seed, least=0)
         require_memory(
             8 * draws * (8 * self.width + 3 * self.tiles(len(self.codes))[0]),
             f"Drawing {draws:,} {name} of curves of {self.width:,} values",
@@ -100,7 +100,7 @@ class Sample:
         lead, tiles = len(self.carried), self.tiles(len(rows))
         capacity = max(1, BLOCK_BYTES // (8 * columns * max(draws, tiles[0])))
         across = block_shape(array.shape[:lead], capacity)
-        data = array.data if array.chunks else da.from_array(array.data, "auto", name=False)
+        data = as_lazy(array, {} if array.chunks else {self.dim: "auto"})
         data = data[(*[slice(None)] * lead, rows)].rechunk((*across, tiles, *[-1] * len(self.over)))
         data = data.reshape(*data.shape[: lead + 1], -1).astype(np.float64)
         # Sums about a value from the data lose no digits to a large offset.

@@ -51,6 +51,7 @@ def kernel_pca(
     from scipy.linalg import eigh
 
     require_count("components", components)
+    require_count("seed", seed, least=0)
     require_positive("tolerance", tolerance)
     gram = Gram.of(matrix)
     if components >= gram.size:
@@ -97,6 +98,7 @@ def nystrom(
     from scipy.linalg import eigh
 
     require_count("landmarks", landmarks, least=2)
+    require_count("seed", seed, least=0)
     comparison = Comparison.of(diagrams, kernel, dim=dim)
     rows, dim, length = comparison.rows, comparison.dim, comparison.shape[-1]
     count = min(landmarks, length)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from tdaflow.core.jit import Floats
 from tdaflow.lazy.pairs.sizing import USUAL_SIDE
 from tdaflow.lazy.resources import task_limits
+from tdaflow.lazy.source import as_lazy
 from tdaflow.lazy.tasks import Index, chunk_of, from_tasks
 
 _FAN_IN = 8
@@ -24,7 +25,7 @@ _NARROW = 4
 
 def tiles_of(matrix: xr.DataArray, side: int = USUAL_SIDE) -> da.Array:
     """The matrix in its own tiles or, if it is in memory, in tiles of this side."""
-    return matrix.data if matrix.chunks else da.from_array(matrix.data, side, name=False)
+    return as_lazy(matrix.variable, {} if matrix.chunks else dict.fromkeys(matrix.dims, side))
 
 
 def square(tiles: da.Array) -> da.Array:

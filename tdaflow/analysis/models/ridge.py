@@ -14,6 +14,7 @@ from tdaflow.analysis.models.krylov import require_positive, subspaces
 from tdaflow.analysis.models.projection import fitted_model
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
+from tdaflow.lazy.pairs.comparison import require_count
 
 _WIDTH = 128
 """Random vectors beside the targets. They find the large eigenvalues, as a preconditioner would."""
@@ -52,6 +53,7 @@ def kernel_ridge(
     """
     require_positive("alpha", alpha)
     require_positive("tolerance", tolerance)
+    require_count("seed", seed, least=0)
     gram, targets = Gram.of(matrix).labelled(targets)
     targets = as_numbers(targets)
     centred = targets - targets.mean()

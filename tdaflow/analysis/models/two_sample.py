@@ -56,6 +56,7 @@ def mmd_test(matrix: Any, groups: Any, permutations: int = 999, *, seed: int = 0
     0.001
     """
     require_count("permutations", permutations)
+    require_count("seed", seed, least=0)
     gram = Gram.of(matrix)
     apart = np.isin(np.arange(len(gram.present)), separate(gram.matrix, gram.dim))
     gram, groups = gram.among(apart).labelled(groups)

@@ -71,6 +71,7 @@ def cross_validate(
         raise SpecError(f"There is no model {model!r}. {choices(model, ['svm', 'svr'])}")
     require_count("folds", folds, least=2)
     require_count("repeats", repeats)
+    require_count("seed", seed, least=0)
     penalties = np.ravel(c).tolist()
     for penalty in penalties or [c]:
         require_positive("c", penalty)

@@ -16,7 +16,7 @@ from tdaflow.analysis.monitoring.period import MOST_WINDOWS, baseline_period, ov
 from tdaflow.analysis.monitoring.scores import Shapes, Usual
 from tdaflow.analysis.monitoring.usual import learn, windows_needed
 from tdaflow.core.errors import InputError, SpecError
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Floats, real
 from tdaflow.core.memory import require_memory
 from tdaflow.core.model import listed
 from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
@@ -76,6 +76,7 @@ def lazy_baseline(
     across = block_shape(extent, max(1, BLOCK_BYTES // 8 // (8 * count * width)))
     vectors = vectors.rechunk((-1, *across, -1))
     parts = sum(shape.parts for shape in layout.shapes)
+    meta = np.empty((0,) * (vectors.ndim - 1))
     packed = vectors.map_blocks(
         _learn_block,
         layout.shapes,
@@ -83,9 +84,9 @@ def lazy_baseline(
         float(rate),
         drop_axis=0,
         chunks=(*vectors.chunks[1:-1], width + 2 * parts + 1),
-        meta=np.empty((0,) * (vectors.ndim - 1)),
+        meta=meta,
     )
-    packed = packed.map_blocks(_if_any, da.isfinite(packed[..., -1]).any(), meta=packed._meta)
+    packed = packed.map_blocks(_if_any, da.isfinite(packed[..., -1]).any(), meta=meta)
     usual = unpacked(packed, width)
     settings = {
         "false_alarm_rate": float(rate),
@@ -105,7 +106,7 @@ def lazy_baseline(
 
 
 def _learn_block(block: Floats, shapes: Shapes, apart: int, rate: float) -> Floats:
-    features = block.reshape(len(block), -1, block.shape[-1])
+    features = real(block).reshape(len(block), -1, block.shape[-1])
     usual = learn(features, shapes, apart, rate)
     unwatched = np.isnan(usual.centre) | np.isnan(usual.threshold)[:, None]
     if (unwatched & np.isfinite(features).any(axis=0)).any():

@@ -1,7 +1,6 @@
 """Alerts merged into events."""
 
 import json
-from numbers import Integral
 from typing import Any
 
 import dask.array as da
@@ -12,8 +11,10 @@ from numpy.typing import NDArray
 
 from tdaflow.analysis.labels import require_dims, window_dim
 from tdaflow.analysis.monitoring.layout import named_part
-from tdaflow.core.errors import InputError, SpecError
+from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats, Ints
+from tdaflow.lazy.pairs.comparison import require_count
+from tdaflow.lazy.source import as_lazy
 from tdaflow.lazy.tasks import visit_chunks
 
 KINDS = ("anomaly", "missing")
@@ -63,9 +64,8 @@ def events(monitored: xr.Dataset, gap: int | None = None, *, since: int = 0) -> 
         raise InputError("Events are made of alerts. Pass the result of tdaflow.monitor.")
     settings = json.loads(monitored.attrs["monitor"])
     gap = max(0, settings["overlap"] - 2) if gap is None else gap
-    for name, value in (("gap", gap), ("since", since)):
-        if not isinstance(value, Integral) or value < 0:
-            raise SpecError(f"{name} is a count of windows, 0 or more, not {value!r}.")
+    require_count("gap", gap, least=0)
+    require_count("since", since, least=0)
     dim = window_dim(monitored)
     require_dims(monitored, [dim])
     recent = monitored.isel({dim: slice(skipped := max(0, since - gap - 1), None)})
@@ -105,7 +105,7 @@ def events(monitored: xr.Dataset, gap: int | None = None, *, since: int = 0) -> 
 def _runs(monitored: xr.Dataset, dims: tuple[Any, ...], gap: int) -> NDArray[Any]:
     names = ("alert", "missing", "score", "threshold", "driver")
     fields = [monitored[name].variable.transpose(*dims, missing_dims="ignore") for name in names]
-    axes = [each for field in fields for each in (da.asarray(field.data), field.dims)]
+    axes = [each for field in fields for each in (as_lazy(field, {}), field.dims)]
     flagged = da.blockwise(_flagged, dims, *axes, meta=np.empty((0,) * len(dims), _FLAGS))
     pieces = visit_chunks("events", _block_runs, flagged, flagged.shape, gap)
     return _merged(np.concatenate(pieces), gap)

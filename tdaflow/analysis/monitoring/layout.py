@@ -14,6 +14,7 @@ from tdaflow.analysis.labels import descriptor_axes, require_dims, window_dim
 from tdaflow.analysis.monitoring.scores import Shape
 from tdaflow.core.errors import InputError
 from tdaflow.lazy.chunking import BLOCK_BYTES
+from tdaflow.lazy.source import as_lazy
 from tdaflow.lazy.windows import require_real
 
 Labels = dict[str, list[str]]
@@ -71,8 +72,7 @@ class Layout:
         columns, leading = [], (self.dim, *self.series)
         for name in self.parts:
             array = features[name].variable.transpose(*leading, *self.parts[name], *self.axes[name])
-            data = array.data if array.chunks else da.from_array(array.data, -1, name=False)
-            data = data.rechunk(dict.fromkeys(range(len(leading), data.ndim), -1))
+            data = as_lazy(array, dict.fromkeys(array.dims[len(leading) :], -1))
             columns.append(data.reshape(*data.shape[: len(leading)], -1).astype(np.float64))
         vectors = da.concatenate(columns, axis=-1).rechunk({-1: -1})
         if 8 * math.prod(vectors.chunksize) <= 2 * BLOCK_BYTES:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tdaflow.core.jit import Floats, Ints, loop, plain
+from tdaflow.core.jit import Floats, Ints, loop, plain, real
 
 VERDICT = np.dtype(
     [("score", np.float64), ("driver", np.int32), ("missing", bool), ("alert", bool)], align=True
@@ -55,7 +55,7 @@ def judge(features: Floats, usual: Usual, shapes: Shapes) -> NDArray[Any]:
     """The `VERDICT` on each window of ``(time, series, feature)``."""
     widths = np.repeat([shape.width for shape in shapes], [shape.parts for shape in shapes])
     verdicts = np.empty(features.shape[:2], VERDICT)
-    _judge(plain(features), *map(plain, usual), np.cumsum([0, *widths]), verdicts)
+    _judge(real(features), *map(plain, usual), np.cumsum([0, *widths]), verdicts)
     return verdicts
 
 

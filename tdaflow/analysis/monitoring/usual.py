@@ -13,7 +13,7 @@ import numpy as np
 
 from tdaflow.analysis.monitoring.scores import Shape, Shapes, Usual, judge
 from tdaflow.analysis.monitoring.threshold import quantiles, threshold
-from tdaflow.core.jit import Bools, Floats, jit_sum
+from tdaflow.core.jit import Bools, Floats, Ints, jit_sum
 
 _FEWEST_WINDOWS = 10
 _FOLDS = 10
@@ -167,11 +167,11 @@ def _fence(
     return np.where(high > rounding, fence, np.where(moves > overlap, np.inf, rounding))
 
 
-def _excursions(away: Bools, overlap: int) -> Floats:
+def _excursions(away: Bools, overlap: int) -> Ints:
     """How many runs of these windows each part has that share no sample with one another."""
     rows, times = np.divmod(np.flatnonzero(away), away.shape[-1])
     onsets = (np.diff(rows, prepend=-1) > 0) | (np.diff(times, prepend=0) > overlap)
-    return np.bincount(rows, onsets, away[..., 0].size).reshape(*away.shape[:-1], 1)
+    return np.bincount(rows[onsets], minlength=away[..., 0].size).reshape(*away.shape[:-1], 1)
 
 
 def _resting_floor(high: Floats, rounding: Floats, shape: Shape) -> Floats:

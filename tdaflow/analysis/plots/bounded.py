@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
 import xarray as xr
 
 from tdaflow.analysis.labels import descriptor_axes
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
+from tdaflow.lazy.source import as_lazy
 from tdaflow.lazy.tasks import visit_chunks
 from tdaflow.lazy.windows import require_real
 
@@ -104,8 +104,7 @@ def envelope(array: xr.DataArray, dim: Hashable) -> tuple[xr.DataArray, Floats, 
     labels = thinned(array[dim], **{str(dim): COLUMNS})[dim]
     stride = -(-array.sizes[dim] // COLUMNS)
     low, high = np.full((2, len(labels)), np.nan)
-    data = array.transpose(dim, ...).data
-    lazy = data if array.chunks else da.from_array(data, "auto", name=False)
+    lazy = as_lazy(array.variable.transpose(dim, ...), {} if array.chunks else {dim: "auto"})
     for at, least, greatest in visit_chunks("envelope", _extremes, lazy, stride):
         low[at], high[at] = np.fmin(low[at], least), np.fmax(high[at], greatest)
     return labels, low, high

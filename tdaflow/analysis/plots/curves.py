@@ -7,7 +7,7 @@ import dask
 import numpy as np
 import xarray as xr
 
-from tdaflow.analysis.inference import confidence_band
+from tdaflow.analysis.inference.bands import confidence_band
 from tdaflow.analysis.labels import descriptor_axes, labels_of
 from tdaflow.analysis.overlaps import separate
 from tdaflow.analysis.plots import bounded

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from tdaflow.analysis.labels import descriptor_axes, instants, window_dim
-from tdaflow.analysis.monitoring import events
+from tdaflow.analysis.monitoring.episodes import events
 from tdaflow.analysis.plots.bounded import COLUMNS, entries, thinned
 from tdaflow.analysis.plots.canvas import Figure, panels
 from tdaflow.analysis.plots.choose import plot, variable_of

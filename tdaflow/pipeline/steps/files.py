@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from tdaflow.analysis.plots import plot
+from tdaflow.analysis import plot
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.model import Names
 from tdaflow.pipeline.catalog import SERIES, Entry

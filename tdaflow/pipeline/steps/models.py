@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from tdaflow.analysis.models import cross_validate, kernel_pca
+from tdaflow.analysis import cross_validate, kernel_pca
 from tdaflow.core.model import Positive
 from tdaflow.pipeline.context import Context
 from tdaflow.pipeline.report import StepReport

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import xarray as xr
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from tdaflow.analysis.monitoring import learn_baseline, monitor
+from tdaflow.analysis import learn_baseline, monitor
 from tdaflow.core.errors import InputError, SpecError, TdaflowError
 from tdaflow.core.model import Model, Names
 from tdaflow.pipeline import delivery
