@@ -4,8 +4,10 @@ import ctypes
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -13,14 +15,25 @@ from tdaflow.core.errors import TooLargeError
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_ARENA_MAX = -8
-_MACHINE_BYTES = psutil.virtual_memory().total
+_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP_LIMITS = ("memory.max", "memory.high", "memory/memory.limit_in_bytes")
 
 _budget: ContextVar[float | None] = ContextVar("budget", default=None)
 
 
+@cache
+def machine_memory() -> int:
+    """The bytes of this machine or, if it has fewer, of this container."""
+    limits = [psutil.virtual_memory().total]
+    for name in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # A file is absent, or says "max".
+            limits.append(int((_CGROUP / name).read_text()))
+    return min(limits)
+
+
 def memory_budget() -> float:
     """Bytes that the current task may use. Outside a task, half of the machine's memory."""
-    return _budget.get() or _MACHINE_BYTES / 2
+    return _budget.get() or machine_memory() / 2
 
 
 @contextmanager

@@ -94,7 +94,9 @@ class Persistence(TransformerMixin, _SpecEstimator, auto_wrap_output_keys=None):
 
 
 def _items(X: Any) -> Any:
-    data = X.to_numpy(na_value=np.nan) if isinstance(X, (pd.DataFrame, pd.Series)) else X
+    data = X.to_numpy() if isinstance(X, (pd.DataFrame, pd.Series)) else X
+    if isinstance(X, pd.DataFrame) and data.dtype == object:  # NumPy makes no NaN of pandas' NA.
+        data = np.where(pd.isna(data), np.nan, data)
     return list(data) if isinstance(data, np.ndarray) else data
 
 

@@ -56,9 +56,9 @@ def task_seconds(total: float, threads: int) -> float:
 def items_per_task(cost: Cost, items: int, input_bytes: float, threads: int) -> int:
     """How many of these equal items one task should take."""
     by_time = task_seconds(items * cost.seconds, threads) / cost.seconds
-    # A quarter of a block stays in the processor's cache, which is worth more tasks up to a point.
+    # Half a block keeps less in memory, which is worth more tasks up to a point.
     by_size = BLOCK_BYTES / max(output_bytes(cost), input_bytes)
-    by_size = min(by_size, max(by_size / 4, items / MOST_TASKS))
+    by_size = min(by_size, max(by_size / 2, items / MOST_TASKS))
     return max(1, math.ceil(min(by_time, by_size)))
 
 

@@ -2,24 +2,25 @@
 
 import sys
 import threading
+import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, default_client, get_worker, warn
-from distributed.system import MEMORY_LIMIT
 from threadpoolctl import LibController, ThreadpoolController
 
 from tdaflow.core.errors import DataWarning, TdaflowError
-from tdaflow.core.memory import budgeted
+from tdaflow.core.memory import budgeted, machine_memory
 from tdaflow.core.urls import public
 
 USABLE = 0.6
 """The share of a process's memory that tasks may use. A worker starts to spill above it."""
+_SERIAL = ("sync", "synchronous", "single-threaded", dask.get)
 
 
 class Resources(NamedTuple):
@@ -36,15 +37,20 @@ class Resources(NamedTuple):
 
 def resources() -> Resources:
     """What the default client's cluster has or, without one, this machine."""
-    try:
-        workers = default_client().scheduler_info(n_workers=-1).get("workers", {}).values()
-    except ValueError:  # There is no client.
-        workers = ()
-    if sizes := [(w["memory_limit"] or MEMORY_LIMIT, w["nthreads"]) for w in workers]:
+    workers: Any = ()
+    if distributed := _distributed():
+        with suppress(ValueError):  # There is no client.
+            workers = (
+                distributed.default_client()
+                .scheduler_info(n_workers=-1)
+                .get("workers", {})
+                .values()
+            )
+    if sizes := [(w["memory_limit"] or machine_memory(), w["nthreads"]) for w in workers]:
         return Resources(sum(n for _, n in sizes), *min(sizes, key=lambda s: s[0] / s[1]))
-    serial = dask.config.get("scheduler", None) in ("sync", "synchronous", "single-threaded")
+    serial = dask.config.get("scheduler", None) in _SERIAL
     threads = 1 if serial else dask.config.get("num_workers", None) or CPU_COUNT
-    return Resources(threads, MEMORY_LIMIT, threads)
+    return Resources(threads, machine_memory(), threads)
 
 
 @contextmanager
@@ -53,6 +59,8 @@ def connected(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
+    from distributed import Client, KilledWorker
+
     try:
         client = Client(address)
     except (OSError, ValueError) as error:
@@ -73,16 +81,23 @@ def connected(address: str | None) -> Iterator[None]:
 @contextmanager
 def task_limits(memory: float | None = None) -> Iterator[None]:
     """Inside a task: hold BLAS to one thread, and budget ``memory`` bytes at most."""
-    memory = memory or USABLE * MEMORY_LIMIT
-    with suppress(ValueError):  # The cluster may have started after the graph was built.
-        memory = min(memory, USABLE * (get_worker().memory_manager.memory_limit or MEMORY_LIMIT))
+    memory = memory or USABLE * machine_memory()
+    if distributed := _distributed():  # The cluster may have started after the graph was built.
+        with suppress(ValueError):  # This is no worker.
+            limit = distributed.get_worker().memory_manager.memory_limit
+            memory = min(memory, USABLE * (limit or machine_memory()))
     with budgeted(memory), _one_blas_thread:
         yield
 
 
 def warn_client(message: str) -> None:
     """Warn in this process and, from a cluster's worker, in the user's too."""
-    warn(message, DataWarning)
+    (_distributed() or warnings).warn(message, DataWarning)
+
+
+def _distributed() -> Any:
+    """The package, if anybody has imported it. Else there is no cluster, and it is slow to load."""
+    return import_module("distributed") if "distributed" in sys.modules else None
 
 
 class _OneBlasThread:
