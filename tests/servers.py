@@ -4,8 +4,11 @@ import os
 import random
 import socket
 import subprocess
+import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import ProxyHandler, build_opener
 from uuid import uuid4
 
@@ -53,6 +56,48 @@ def minio(folder, s3):
     with running([*command, folder / "data"], env=environment, stdout=subprocess.DEVNULL):
         _await(f"http://{address}/minio/health/cluster")
         yield
+
+
+@contextmanager
+def meddled_with(s3, meddle):
+    """Storage options that lead to MinIO through ``meddle(method, path, send)``.
+
+    That returns what ``send()`` does after passing the request on, or an `s3_error`.
+    """
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+        def relay(self):
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+            def send():
+                address = s3["AWS_ENDPOINT_URL"].removeprefix("http://")
+                with closing(HTTPConnection(address)) as server:
+                    server.request(self.command, self.path, sent, dict(self.headers))
+                    answer = server.getresponse()
+                    return answer.status, answer.getheaders(), answer.read()
+
+            status, headers, body = meddle(self.command, self.path, send)
+            self.send_response_only(status)
+            for name, value in headers:
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    for method in ("GET", "HEAD", "PUT", "POST", "DELETE"):
+        setattr(Handler, f"do_{method}", Handler.relay)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
+        try:
+            yield {"endpoint_url": f"http://127.0.0.1:{proxy.server_port}"}
+        finally:
+            proxy.shutdown()
+
+
+def s3_error(status, code):
+    body = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
+    return status, [("Content-Length", str(len(body)))], body
 
 
 def new_bucket():

@@ -12,12 +12,12 @@ from dask.task_spec import Task
 from numpy.typing import NDArray
 
 from tdaflow.core.errors import StoreError
-from tdaflow.lazy.tasks import Index, chunk_of, from_tasks, spans
+from tdaflow.lazy.tasks import Index, Region, chunk_of, from_tasks, spans
 from tdaflow.store import layout
 from tdaflow.store.fence import Fence
 from tdaflow.store.layout import Metadata
 from tdaflow.store.place import Place
-from tdaflow.store.regions import Piece, Region, overlap, shape_of, whole
+from tdaflow.store.regions import Piece, overlap, shape_of, whole
 
 Pick = Callable[[Any], NDArray[Any]]
 """Gives the values that a block of a Dask array holds."""

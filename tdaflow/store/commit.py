@@ -121,6 +121,7 @@ class Writer:
             (self.place / name).settle()
 
         self.place.each(finish, state.arrays)
+        self.place.settle()
         fence.put_for_good(METADATA, state.root())
         self.current, self.rewound = state, None
 

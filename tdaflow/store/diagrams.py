@@ -18,10 +18,10 @@ from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.cells import BAR_BYTES, CELL_BYTES
 from tdaflow.lazy.chunking import BLOCK_BYTES, block_shape
 from tdaflow.lazy.diagrams import Diagrams, concat
-from tdaflow.lazy.tasks import Chunks, Index, chunk_of, from_tasks, spans
+from tdaflow.lazy.tasks import Chunks, Index, Region, chunk_of, from_tasks, spans
 from tdaflow.store.chunks import Source, Target
 from tdaflow.store.commit import Draft, plain_json
-from tdaflow.store.regions import Piece, Region, whole, with_span
+from tdaflow.store.regions import Piece, whole, with_span
 from tdaflow.store.snapshot import BLOCK_SIZE, POINTS, Snapshot
 from tdaflow.store.variables import read_coords, write_at, write_coords
 

@@ -13,8 +13,8 @@ import numpy as np
 from numcodecs import VLenUTF8, Zstd
 from numpy.typing import NDArray
 
-from tdaflow.lazy.tasks import Index
-from tdaflow.store.regions import Region, whole
+from tdaflow.lazy.tasks import Index, Region
+from tdaflow.store.regions import whole
 
 Metadata = dict[str, Any]
 METADATA = "zarr.json"

@@ -101,7 +101,14 @@ def _corner(base: Snapshot, name: str, job: str, matrix: xr.DataArray) -> tuple[
     if "matrix" not in base.record:
         raise _stale(base, "not made by pairwise")
     if base.record["matrix"]["job"] != job:
-        raise _stale(base, "with another measure, name, dtype or choice of columns")
+        measure = base.arrays[base.variables[0]]["attributes"].get("measure")
+        if measure == matrix.attrs.get("measure"):
+            raise _stale(base, "with another name, dtype or choice of columns")
+        raise _stale(
+            base,
+            f"with another measure: {measure!s:.300} and not {matrix.attrs.get('measure')!s:.300}. "
+            "To grow it, compare by tdaflow.Spec.from_dict(tdaflow.load(...).attrs['measure'])",
+        )
     *leading, rows, columns = base.arrays[name]["shape"]
     found = base.arrays[name]["dimension_names"], leading
     shrunk = rows > matrix.shape[-2] or columns > matrix.shape[-1]

@@ -13,12 +13,12 @@ from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.pairs.fingerprints import Fingerprints
 from tdaflow.lazy.pairs.sizing import block_sizes
 from tdaflow.lazy.pairs.tiles import Grid, mirror_of
-from tdaflow.lazy.tasks import Index, from_tasks, spans
+from tdaflow.lazy.tasks import Index, Region, from_tasks, spans
 from tdaflow.store.chunks import Target
 from tdaflow.store.commit import Draft
 from tdaflow.store.layout import chunk_region, chunk_shape
 from tdaflow.store.matrix_receipts import Tiling, receipt_key
-from tdaflow.store.regions import Piece, Region, shape_of
+from tdaflow.store.regions import Piece, shape_of
 
 
 class Tile(NamedTuple):

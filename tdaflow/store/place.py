@@ -10,17 +10,15 @@ from typing import IO, Any, Protocol, Self, TypeVar
 from uuid import uuid4
 
 import fsspec
-from fsspec.implementations.cached import CachingFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from tdaflow.core.errors import StoreError, TdaflowError
 from tdaflow.core.urls import keeping_secrets, public, scrubbed
 from tdaflow.store import disk, s3
+from tdaflow.store.filesystems import filesystem_of, is_object_store, is_s3
 
 T = TypeVar("T")
 
-_OBJECT_STORES = {"s3", "gcs", "abfs", "oci", "oss", "memory"}
-"""Protocols whose puts are whole or absent, and need no folders."""
 _THREADS = 8
 
 
@@ -50,7 +48,7 @@ class Place:
             raise StoreError(f"A store is named by a path or URL, not by {type(url).__name__}.")
         with keeping_secrets():
             try:
-                fs, path = _opened(text, storage_options or {})
+                fs, path = filesystem_of(text, storage_options or {})
             except Exception as error:  # Some filesystems connect at once.
                 raise StoreError(f"{public(text)} cannot be opened: {error}") from error
         return cls(fs, path.rstrip("/"))
@@ -61,7 +59,7 @@ class Place:
 
     @property
     def is_object_store(self) -> bool:
-        return bool(_protocols(self.fs) & _OBJECT_STORES)
+        return is_object_store(self.fs)
 
     @property
     def parent(self) -> Self:
@@ -105,7 +103,7 @@ class Place:
             elif guard and self.is_local:
                 with _staged(Path(path), guard) as partial, disk.synced_file(partial) as file:
                     file.write(value)
-            elif guard and "s3" in _protocols(self.fs):
+            elif guard and is_s3(self.fs):
                 s3.put_checked(self.fs, path, value, guard.check)
             else:
                 if guard:
@@ -182,7 +180,10 @@ class Place:
                 if guard:
                     guard.check()
                 with suppress(FileNotFoundError):
-                    self.fs.rm(path, recursive=True) if self.is_local else self.fs.rm_file(path)
+                    if self.is_local:
+                        self.fs.rm(path, recursive=True)
+                    else:
+                        self.fs.rm_file(path)
 
             self.each(delete, paths)
 
@@ -222,27 +223,6 @@ class Place:
         return f"{self.path}/{key}"
 
 
-def _opened(url: str, options: Mapping[str, Any]) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The filesystem, without the caches that would hide what other processes commit."""
-    if "://" not in url and not url.startswith("file:"):  # fsspec would cut a path at "::".
-        return LocalFileSystem(), Path(url).expanduser().absolute().as_posix()
-    fs, path = fsspec.url_to_fs(url, **options)
-    while isinstance(fs, CachingFileSystem):
-        fs = fs.fs
-    fresh: dict[str, Any] = {"use_listings_cache": False}
-    if "s3" in _protocols(fs):
-        if public(url).count("@") < url.count("@"):
-            raise ValueError("its keys belong in the AWS_* variables or in storage_options.")
-        fresh["max_concurrency"] = 1  # Or a read asks for the size first, and may come in parts.
-    if _protocols(fs) & _OBJECT_STORES:
-        fs = type(fs)(*fs.storage_args, **fs.storage_options | fresh)
-    return fs, path
-
-
-def _protocols(fs: fsspec.AbstractFileSystem) -> set[str]:
-    return {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
-
-
 @contextmanager
 def _staged(path: Path, guard: Guard) -> Iterator[Path]:
     """Where to make a file that then moves to ``path``.
@@ -253,7 +233,7 @@ def _staged(path: Path, guard: Guard) -> Iterator[Path]:
     try:
         yield partial
         guard.check()
-        disk.make_folder(path.parent)
+        path.parent.mkdir(exist_ok=True)
         partial.replace(path)
     except FileNotFoundError:
         guard.check()

@@ -1,12 +1,11 @@
-"""Boxes within an array, and values that lie in one."""
+"""Boxes within an array, and values that lie in one. Their slices have both ends, and no step."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-Region = tuple[slice, ...]
-"""A slice for each axis, with a start and a stop and no step."""
+from tdaflow.lazy.tasks import Region
 
 
 class Piece(NamedTuple):

@@ -20,6 +20,11 @@ _MOST_COLUMNS = 100_000
 
 def tidy(dataset: xr.Dataset, dims: Sequence[Hashable]) -> Iterator[pa.Table]:
     """A row for each number."""
+    if other := [name for name, array in dataset.items() if array.dtype.kind not in "biuf"]:
+        raise InputError(
+            f"{other[0]!r} does not hold real numbers, as a tidy table's one column of values "
+            'does. Use layout="wide", or drop it.'
+        )
     for block in _blocks(dataset, dims):
         labels = _labels(block, [*dims, *block.dims])
         for name, array in wide_arrays(block, dims).items():

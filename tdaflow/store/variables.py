@@ -23,6 +23,7 @@ _CHUNK = 2**16
 _LARGEST_CHUNK = 2**21
 _TEXT_CHUNK = 2**12
 _OUR_CALENDAR = "proleptic_gregorian"
+_DURATIONS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _SINCE = {"ns": "nanoseconds since 1970-01-01", "us": "microseconds since 1970-01-01"}
 
 
@@ -146,8 +147,9 @@ def _encoded(name: str, variable: xr.Variable, stored: Metadata | None) -> xr.Va
     """The variable as numbers or text. Times count from 1970 in a unit that appends keep."""
     if isinstance(variable.dtype, pd.DatetimeTZDtype):
         data = pd.DatetimeIndex(variable.data).tz_convert(None).to_numpy()
-    else:
-        data = variable.values if variable.chunks is None else variable.data
+    else:  # What objects and bytes are to become can be told only from their values.
+        is_lazy = variable.chunks is not None and variable.dtype.kind not in "OS"
+        data = variable.data if is_lazy else variable.values
     attrs = dict(variable.attrs)
     if data.dtype.kind == "f" and "_FillValue" in attrs:  # As xarray spells a float in Zarr 3.
         attrs["_FillValue"] = b64encode(np.array(attrs["_FillValue"], "<f8").tobytes()).decode()
@@ -163,6 +165,9 @@ def _encoded(name: str, variable: xr.Variable, stored: Metadata | None) -> xr.Va
     if kind == "S":
         return variable.copy(data=np.strings.decode(data).astype(object))
     if kind == "m":
+        # Left alone, xarray takes the coarsest unit that these values allow.
+        own = _DURATIONS.get(np.datetime_data(data.dtype)[0], "seconds")
+        variable.encoding = {"units": stored["attributes"].get("units") if stored else own}
         return xr.coders.CFTimedeltaCoder().encode(variable, name)
     if kind == "M":
         # By hand: xarray's encoder passes through nanoseconds, and loses dates after 2262.

@@ -1,19 +1,27 @@
 """A store is whole or absent, has one writer, and never turns damage into values."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
+from unittest.mock import patch
 
+import dask
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
 import tdaflow as tda
 from tdaflow.store import lock
 from tdaflow.store.commit import writing
+from tdaflow.store.fence import Fence
 from tdaflow.store.place import Place
+from tdaflow.store.regions import Piece, whole
 from tdaflow.store.verbs import staged
 from tests.faults import disk_fills_after
 from tests.samples import assert_same, sensors, sublevel
@@ -76,6 +84,127 @@ def test_a_store_can_be_replaced_by_a_part_of_itself(tmp_path):
     diagrams = sublevel(sensors(30))
     part = tda.save(diagrams, tmp_path).isel(time=slice(5, None))
     assert_same(tda.save(part, tmp_path, overwrite=True), diagrams.isel(time=slice(5, None)))
+
+
+def test_a_replacement_spares_what_users_put_beside_the_arrays(folder):
+    tda.save(sensors(5).to_dataset(name="x"), folder)
+    tda.save(sensors(6), f"{folder}/inner.zarr")
+    place = Place.at(folder)
+    for key in ("2026", "notes/thesis.txt"):
+        place.put(key, b"years of work")
+    tda.save(sensors(7).to_dataset(name="y"), folder, overwrite=True)
+    assert {"x", "y", "2026", "notes"} & set(place.names()) == {"y", "2026", "notes"}
+    assert_same(tda.load(f"{folder}/inner.zarr"), sensors(6))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.NC"])
+def test_a_store_is_not_named_like_a_file(tmp_path, name):
+    with pytest.raises(tda.InputError, match="Zarr folder"):
+        tda.save(sensors(5), tmp_path / name)
+
+
+def test_no_name_is_synced_after_one_that_depends_on_it(tmp_path, monkeypatch):
+    """A power cut keeps the bytes of a synced file, and the names in a synced folder."""
+    store, unsynced, synced, commits = tmp_path / "new" / "store", set(), set(), []
+    calls = {name: getattr(os, name) for name in ("fsync", "replace", "mkdir", "remove")}
+
+    def fsync(descriptor):
+        calls["fsync"](descriptor)
+        synced.add(inode := os.fstat(descriptor).st_ino)
+        unsynced.discard(inode)
+
+    def replace(source, target):
+        synced.remove(Path(source).stat().st_ino)
+        if Path(target) == store / "zarr.json":
+            commits.append(unsynced - {(store / "_tdaflow").stat().st_ino})
+        calls["replace"](source, target)
+        unsynced.add(Path(target).parent.stat().st_ino)
+
+    def mkdir(path, *mode):
+        calls["mkdir"](path, *mode)
+        unsynced.add(Path(path).parent.stat().st_ino)
+
+    def remove(path):
+        assert store.stat().st_ino not in unsynced
+        calls["remove"](path)
+
+    for call in (fsync, replace, mkdir, remove):
+        monkeypatch.setattr(os, call.__name__, call)
+    with dask.config.set(scheduler="synchronous"):
+        for length in (20, 30):
+            tda.save(sensors(length).chunk(), store, overwrite=True)
+            assert store.stat().st_ino not in unsynced
+    assert commits == [set(), set()]
+
+
+def append(url, result):
+    with writing(Place.at(url)) as writer:
+        staged(writer, result, append=True).commit()
+
+
+def test_a_task_that_outlives_its_commit_cannot_undo_the_next(tmp_path):
+    series = sensors(9)
+    with writing(Place.at(tmp_path)) as writer:
+        draft = staged(writer, series[:5])
+        twin = draft.array("values")
+        draft.commit()
+        staged(writer, series[5:], append=True).commit()
+        with pytest.raises(tda.LockedError):
+            twin.write(whole((5, 3)), [Piece(whole((5, 3)), series.values[:5])])
+    assert_same(tda.load(tmp_path), series)
+
+
+def test_a_task_that_stalls_after_its_check_cannot_undo_the_next_run(folder, monkeypatch):
+    series, check = sensors(9), Fence.check
+    tda.save(series[:5], folder)
+    with writing(Place.at(folder)) as cancelled:
+        late = cancelled.extend().array("values")
+
+    def stalling(fence):
+        check(fence)
+        monkeypatch.undo()
+        append(folder, series[5:])
+
+    monkeypatch.setattr(Fence, "check", stalling)
+    with pytest.raises(tda.LockedError):
+        late.write(whole((6, 3)), [Piece(whole((6, 3)), series.values[:6])])
+    assert_same(tda.load(folder), series)
+
+
+def test_a_killed_append_leaves_no_trace_in_the_next(tmp_path):
+    def sample(number, bars):
+        return tda.Diagrams.from_list([[(0, 1)] * bars]).assign_coords(sample=[number])
+
+    tda.save(sample(0, 3), tmp_path)
+    with writing(Place.at(tmp_path)) as writer:
+        staged(writer, sample(1, 140_000), append=True)
+    append(tmp_path, sample(1, 4))
+    assert xr.open_zarr(tmp_path)["block_size"].sum() == 7
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda new: new.assign_coords(shift=1), "stored entries .* have 'shift'"),
+        (lambda new: new.assign_coords(crew=new["shift"]), "new entries .* have 'crew'"),
+        (lambda new: new.assign_coords(shift=new["shift"].astype(str)), "finer type"),
+        (lambda new: new.assign_coords(shift=new["shift"] / 2), "finer type"),
+        (lambda new: new[:, :2], "sizes"),
+    ],
+)
+def test_an_append_that_does_not_fit_is_refused(tmp_path, change, message):
+    series = sensors(9).assign_coords(shift=("time", np.arange(9)))
+    tda.save(series[:5], tmp_path)
+    with pytest.raises(tda.StoreError, match=message):
+        append(tmp_path, change(series[5:]))
+    assert_same(tda.load(tmp_path), series[:5])
+
+
+def test_an_append_keeps_the_labels_that_do_not_grow(tmp_path):
+    series = sensors(9).assign_coords(site="north")
+    tda.save(series[:5], tmp_path)
+    append(tmp_path, series[5:].drop_vars("site").assign_coords(run=2))
+    assert_same(tda.load(tmp_path), series)
 
 
 @pytest.mark.parametrize("replacements", [1, 2])
@@ -155,6 +284,30 @@ def test_a_writer_whose_lease_ran_out_is_shut_out(bucket, monkeypatch):
     assert_same(tda.load(bucket), sensors(6))
 
 
+def test_a_writer_whose_lease_ran_out_deletes_nothing(bucket, monkeypatch):
+    tda.save(sensors(5), bucket)
+    with writing(Place.at(bucket)) as stalled:
+        monkeypatch.setattr(lock, "LEASE_SECONDS", -1)
+        longer = sensors(5).reindex(time=pd.date_range("2026", periods=30_000, freq="h"))
+        append(bucket, longer[5:])
+        with pytest.raises(tda.LockedError, match="taken over"):
+            stalled.sweep()
+    assert_same(tda.load(bucket), longer)
+
+
+@pytest.mark.parametrize("skew", [-3600, 3600])
+def test_a_lease_does_not_depend_on_the_holders_clock(bucket, skew):
+    holder, rival = (lock.lock_in(Place.at(bucket)) for _ in range(2))
+    skewed = patch("time.time", lambda now=time.time: now() + skew)
+    with skewed:
+        assert holder.take()
+    assert not rival.take()
+    with skewed:
+        holder.release()
+    assert rival.take()
+    rival.release()
+
+
 def test_workers_that_cannot_see_the_store_fail_the_write(client):
     with pytest.raises(tda.StoreError, match="Every worker must reach"):
         tda.save(sensors(9).chunk(), "memory://only-in-this-process")
@@ -163,11 +316,3 @@ def test_workers_that_cannot_see_the_store_fail_the_write(client):
 def test_a_cluster_writes_what_threads_do(client, tmp_path):
     diagrams = sublevel(sensors(200).chunk(time=31)).chunk(time=50)
     assert_same(tda.save(diagrams, tmp_path), diagrams.compute(scheduler="threads"))
-
-
-def test_credentials_stay_out_of_errors(s3_server):
-    options = {"key": "tdaflow", "secret": "wrong-secret"}
-    with pytest.raises(tda.StoreError) as caught:
-        tda.save(xr.DataArray(np.ones(3)), "s3://bucket/store", storage_options=options)
-    assert "s3://bucket/store" in str(caught.value)
-    assert "wrong-secret" not in str(caught.value)

@@ -191,6 +191,14 @@ def test_another_job_needs_overwrite(difference, tmp_path):
     assert_same(tda.save(OTHER_JOBS[difference], tmp_path, overwrite=True), OTHER_JOBS[difference])
 
 
+def test_another_measure_is_named_with_the_way_to_keep_the_stored_one(tmp_path):
+    stored = tda.save(tda.pairwise(lines([1, 2]), tda.BettiDistance(p=3)), tmp_path)
+    with pytest.raises(tda.StaleError, match=r'"p": 3.* and not .*"p": 4.*Spec.from_dict'):
+        tda.save(tda.pairwise(lines([1, 2, 3]), tda.BettiDistance(p=4)), tmp_path)
+    again = tda.pairwise(lines([1, 2, 3]), tda.Spec.from_dict(stored.attrs["measure"]))
+    assert tda.save(again, tmp_path).shape == (3, 3)
+
+
 def test_a_replacement_resumes_too_and_leaves_the_old_matrix_readable(tmp_path):
     tda.save(matrix(range(5)), tmp_path)
     interrupt(matrix(LENGTHS), tmp_path, tiles=7, overwrite=True)

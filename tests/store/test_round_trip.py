@@ -1,15 +1,19 @@
 """What is saved comes back whole, through tdaflow and through plain xarray."""
 
 import json
+import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tdaflow as tda
+from tdaflow.store import variables
 from tdaflow.store.commit import writing
 from tdaflow.store.place import Place
 from tdaflow.store.verbs import staged
@@ -31,6 +35,54 @@ TIMES = {
 def test_labels_of_every_type_come_back(tmp_path, times):
     array = xr.DataArray(np.arange(5.0), {"time": times}, name="x", attrs={"n": np.int32(3)})
     xr.testing.assert_identical(tda.save(array, tmp_path).compute(), array)
+
+
+@pytest.mark.parametrize("times", TIMES.values(), ids=TIMES)
+def test_labels_of_every_type_can_be_appended(tmp_path, times):
+    array = xr.DataArray(np.arange(5.0), {"time": times})
+    with writing(Place.at(tmp_path)) as writer:
+        for part in (array[:1], array[1:2], array[2:]):
+            staged(writer, part, append=writer.current is not None).commit()
+    xr.testing.assert_identical(tda.load(tmp_path), array)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "f2", ">f4", "f8", "c16", "U3", "S3"])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_zarr_reads_chunks_of_every_type(tmp_path, dtype, lazy):
+    array = xr.DataArray(np.arange(6).reshape(3, 2).astype(dtype), dims=("a", "b"))
+    expected = array.values.astype(str) if dtype == "S3" else array.values
+    stored = tda.save(array.chunk(a=2, b=1) if lazy else array, tmp_path)
+    assert stored.values.tolist() == zarr.open(tmp_path)["values"][:].tolist() == expected.tolist()
+    assert stored.dtype.byteorder in "=|"
+
+
+@pytest.mark.parametrize("values", [np.zeros(2, "i4,f8"), np.array([{}, {}])], ids=str)
+def test_values_that_zarr_has_no_type_for_are_refused(tmp_path, values):
+    with pytest.raises(tda.StoreError, match="which a store cannot"):
+        tda.save(xr.DataArray(values), tmp_path)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(*[st.integers(0, 9)] * 2, st.integers(1, 5)), min_size=1, max_size=4))
+def test_appends_in_any_blocks_fill_chunks_of_another_shape(tmp_path_factory, appends):
+    url, values = tmp_path_factory.mktemp("store"), np.arange(200.0).reshape(5, 40)
+    array, end = xr.DataArray(values, dims=("x", "time")), 0
+    with patch.object(variables, "_CHUNK", 12), writing(Place.at(url)) as writer:
+        for length, along, across in appends:
+            part, end = array[:, end : end + length], end + length
+            part = part.chunk(time=along, x=across) if along else part
+            staged(writer, part, append=writer.current is not None).commit()
+    np.testing.assert_array_equal(tda.load(url), values[:, :end])
+    np.testing.assert_array_equal(zarr.open(url)["values"][:], values[:, :end])
+
+
+def test_two_copies_of_a_store_that_grew_apart_stay_apart(tmp_path):
+    tda.save(xr.DataArray([1.0]), tmp_path / "0")
+    shutil.copytree(tmp_path / "0", tmp_path / "5")
+    for value in (0, 5):
+        with writing(Place.at(tmp_path / str(value))) as writer:
+            staged(writer, xr.DataArray([value]), append=True).commit()
+    assert (tda.load(tmp_path / "5") - tda.load(tmp_path / "0")).values.tolist() == [0, 5]
 
 
 @settings(max_examples=15)

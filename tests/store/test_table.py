@@ -136,6 +136,7 @@ def test_mistakes_are_explained(features, tmp_path):
         (features, "file/f.csv", {}, "could not be written"),
         (features.rename(site="value"), "f.csv", {}, "named 'value'"),
         (xr.DataArray(np.zeros((1, 200_000))), "f.csv", {"layout": "wide"}, "200,000 columns"),
+        (features.assign(kind=features["site"]), "f.csv", {}, "'kind' does not hold real"),
         ([1, 2], "f.csv", {}, "Expected features"),
     ]:
         with pytest.raises(tda.TdaflowError, match=message):
