@@ -4,12 +4,12 @@ import json
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from tdaflow.core.errors import InputError, choices
-from tdaflow.lazy.spacing import bare
+from tdaflow.lazy.classes import given_labels
+from tdaflow.lazy.labels import bare
 from tdaflow.vectors.base import Descriptor
 
 
@@ -37,40 +37,14 @@ def labels_of(array: xr.DataArray, by: Any, dim: Hashable = None) -> xr.DataArra
 
     Values that have an index are matched by it. Blank text is a missing label.
     """
-    if isinstance(by, str):
-        try:
-            by = array[by]
-        except (KeyError, AttributeError):
-            raise InputError(
-                f"There is no coordinate {by!r}. {choices(by, array.coords)}"
-            ) from None
-    if not (isinstance(by, xr.DataArray) and set(by.dims) <= set(array.dims)):
-        is_text = np.asarray(by).dtype.kind == "U"  # NumPy would turn a NaN among it into "nan".
-        values = np.ravel(np.asarray(by, object if is_text else None))
-        by = xr.DataArray(values, dims=[dim or array.dims[0]])
-    require_dims(array, by.dims)
-    if by.ndim != 1 or dim not in (None, *by.dims) or by.size != array.sizes[by.dims[0]]:
+    require_dims(array, [] if dim is None else [dim])
+    by = given_labels(array, by, dim)
+    if by.ndim != 1 or dim not in (None, *by.dims):
         raise InputError(
             f"There are labels for {dict(by.sizes)}, but the data has {dict(array.sizes)}. "
             "Give one label for each entry of the collection."
         )
-    by = _in_order_of(array, by)
-    if by.dtype.kind in "OUT" and (blank := pd.Index(by.values).isin([""])).any():
-        by = by.copy(data=np.where(blank, None, by.values.astype(object)))  # type: ignore[call-overload]
     return by.rename(by.name or "group")
-
-
-def _in_order_of(array: xr.DataArray, labels: xr.DataArray) -> xr.DataArray:
-    (dim,) = labels.dims
-    ours, theirs = array.indexes.get(dim), labels.indexes.get(dim)
-    if ours is None or theirs is None or ours.equals(theirs):
-        return labels
-    if not theirs.is_unique or (positions := theirs.get_indexer(ours)).min() < 0:
-        raise InputError(
-            f"The labels are of other entries along {dim!r} than the data. Select the same ones, "
-            "or pass their .values to match them by position."
-        )
-    return labels[positions]
 
 
 def instants(labels: xr.DataArray) -> pd.Index:

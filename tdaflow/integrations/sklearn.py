@@ -203,7 +203,7 @@ def _samples(data: Any) -> Diagrams:
 
 def _classes(y: Any) -> NDArray[Any] | None:
     """The targets, if they could be classes: one for each sample."""
-    return None if y is None or np.ndim(y) != 1 else np.asarray(y)
+    return None if np.ndim(y) != 1 or np.any(pd.isna(y)) else np.asarray(y)
 
 
 def _walk(path: str, value: Any) -> Iterator[tuple[str, Any]]:

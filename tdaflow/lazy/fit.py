@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.diagram_spec import DiagramSpec
-from tdaflow.core.errors import InputError, choices
+from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Ints
 from tdaflow.core.spec import Spec
 from tdaflow.core.training import Training, Visitor
@@ -18,6 +19,7 @@ from tdaflow.filtrations.geometric import CloudFiltration
 from tdaflow.filtrations.takens import Takens
 from tdaflow.kernels import KernelSum
 from tdaflow.lazy.blocks import Block
+from tdaflow.lazy.classes import given_labels
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
 from tdaflow.lazy.resources import task_limits
 from tdaflow.lazy.stretches import stretches
@@ -100,33 +102,9 @@ def _spread(labels: Any, diagrams: Diagrams) -> NDArray[Any] | None:
     """The label of each diagram."""
     if labels is None:
         return None
-    if isinstance(labels, str):
-        if labels not in diagrams.coords:
-            hint = choices(labels, diagrams.coords)
-            raise InputError(f"The diagrams have no coordinate {labels!r}. {hint}")
-        labels = diagrams[labels]
-    if isinstance(labels, xr.DataArray) and set(labels.dims) <= set(diagrams.dims):
-        labels = _aligned(labels, diagrams)
-    else:
-        labels = xr.DataArray(np.ravel(labels), dims=diagrams.dims[:1])
-    if any(diagrams.sizes[dim] != length for dim, length in labels.sizes.items()):
+    labels = given_labels(diagrams, labels)
+    if absent := int(np.sum(pd.isna(labels.values))):
         raise InputError(
-            f"There are labels for {dict(labels.sizes)}, but the diagrams have {diagrams.sizes}. "
-            "Give one label for each entry."
+            f"{absent:,} of the labels are missing. Select the diagrams that have one."
         )
     return xr.Variable(labels.dims, labels.values).set_dims(diagrams.sizes).values.ravel()
-
-
-def _aligned(labels: xr.DataArray, diagrams: Diagrams) -> xr.DataArray:
-    """Labels that are indexed themselves go by that index, not by position."""
-    for dim in labels.dims:
-        ours, theirs = diagrams.coords.indexes.get(dim), labels.indexes.get(dim)
-        if ours is None or theirs is None or ours.equals(theirs):
-            continue
-        if not (theirs.is_unique and ours.isin(theirs).all()):
-            raise InputError(
-                f"The labels are indexed by other values of {dim!r} than the diagrams. "
-                "Give one label for each entry, or pass labels.values to go by position."
-            )
-        labels = labels.isel({dim: theirs.get_indexer(ours)})
-    return labels

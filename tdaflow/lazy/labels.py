@@ -38,10 +38,7 @@ class Labels:
         coords, waiting = self._parts
         if coords is None or waiting:
             new = xr.Coordinates(waiting)
-            if coords is not None:
-                kept = {name: i for name, i in coords.xindexes.items() if name not in waiting}
-                variables = {**coords.variables, **new.variables}
-                new = xr.Coordinates(variables, {**kept, **new.xindexes})
+            new = new if coords is None else merged(coords, new)
             self._parts = (coords := new), {}
         return coords
 
@@ -64,6 +61,12 @@ class Labels:
         if coords is None or all(each.chunks is None for each in coords.variables.values()):
             return self.plus({})
         return Labels(coords.to_dataset().compute(**options).coords, waiting)
+
+
+def merged(first: xr.Coordinates, second: xr.Coordinates) -> xr.Coordinates:
+    """The coordinates of both, unaligned. Of two with one name, the second stays."""
+    kept = {name: index for name, index in first.xindexes.items() if name not in second.variables}
+    return xr.Coordinates({**first.variables, **second.variables}, {**kept, **second.xindexes})
 
 
 def one_each(labels: Mapping[str, Any], dim: str, length: int) -> dict[str, Label]:

@@ -132,8 +132,10 @@ def test_labels_with_an_index_go_by_it():
     diagrams = tda.Diagrams.from_list([[], [], []])
     labels = xr.DataArray(["c", "a", "b", "d"], {"sample": [2, 0, 1, 3]})
     assert training(diagrams, labels).labels.tolist() == ["a", "b", "c"]
-    with pytest.raises(tda.InputError, match="other values of 'sample'"):
+    with pytest.raises(tda.InputError, match="other entries along 'sample'"):
         training(diagrams, labels[1:])
+    with pytest.raises(tda.InputError, match="2 of the labels are missing"):
+        training(diagrams, ["a", np.nan, ""])
 
 
 def test_the_terms_of_a_sum_are_fitted_with_its_essential():

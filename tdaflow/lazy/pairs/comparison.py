@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.distances.base import Distance, Measure
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams, concat
+from tdaflow.lazy.labels import merged
 from tdaflow.vectors.base import chosen
 
 OTHER = "_other"
@@ -110,7 +111,7 @@ class Comparison:
             or (name in ours and name not in theirs.dims and not labels.equals(ours[name].variable))
         }
         if not both_sides:
-            return ours.assign_coords(theirs.drop_vars(renamed).coords).coords
+            return merged(ours.coords, theirs.drop_vars(renamed).coords)
         renamed[along] = f"{self.dim}{OTHER}"
         if taken := set(renamed.values()) & {*ours.variables, *ours.dims, *self.leading}:
             raise InputError(
@@ -120,7 +121,7 @@ class Comparison:
         theirs = theirs.rename(
             {a: b for a, b in renamed.items() if a in (*theirs.coords, *theirs.dims)}
         )
-        return ours.assign_coords(theirs.coords).coords
+        return merged(ours.coords, theirs.coords)
 
     def _labels(self, diagrams: Diagrams) -> xr.Dataset:
         labels = diagrams.coords.to_dataset()
