@@ -39,6 +39,7 @@ def jobs():
         ("Fisher", tda.FisherDistance(WIDTH), 10, (250, 16, 50, 5), one),
         ("bottleneck", tda.Bottleneck(), 25, (250, 20, 50, 6), every),
         ("Wasserstein", tda.Wasserstein(), 5, (150, 24, 20, 6), every),
+        ("Wasserstein, p = 2, Euclidean", tda.Wasserstein(2, 2), 5, (150, 24, 20, 6), every),
     ]
 
 

@@ -36,21 +36,21 @@ def landscapes(bars: Bars, most: int | None = None) -> Landscapes:
     [[0.0, 0.0], [1.0, 1.0], [1.5, 0.5], [2.5, 1.5], [4.0, 0.0]]
     """
     bars = bars.upright()
-    bars = bars.without(np.flatnonzero(bars.births == bars.deaths))
+    bars = bars.without((bars.births == bars.deaths).nonzero()[0])
     points = sorted_points(bars)
     room = offsets_of(np.minimum(bars.counts, most or len(points)))
     sizes = np.zeros(room[-1], np.int64)
     _trace(points, bars.offsets, room, sizes, np.empty((0, 2)), max(2.0**20, memory_budget() / 16))
+    starts = offsets_of(sizes)
     require_memory(
-        16 * sizes.sum(),
-        f"Even part of the exact landscapes of up to {bars.counts.max(initial=0):,} bars",
+        16 * starts[-1],
+        f"Even part of the exact landscapes of {len(points):,} bars",
         "Use fewer layers, or a landscape on a grid.",
     )
-    starts = offsets_of(sizes)
     breakpoints = np.empty((starts[-1], 2))
     _trace(points, bars.offsets, room, starts[:-1].copy(), breakpoints, np.inf)
-    used = np.flatnonzero(sizes)
-    return Landscapes(breakpoints, offsets_of(sizes[used]), np.searchsorted(used, room))
+    (used,) = sizes.nonzero()
+    return Landscapes(breakpoints, offsets_of(sizes[used]), used.searchsorted(room))
 
 
 @jit

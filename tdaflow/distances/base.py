@@ -1,7 +1,8 @@
 """What every distance and kernel offers: tiles of a matrix, from blocks that were prepared once.
 
 Whoever fills a matrix calls `Measure.terms`, `cost`, `prepare`, `between`, `within` and `paired`.
-Whoever writes a measure supplies `cost`, `summarise`, `compare` and `compare_paired`.
+Whoever writes a measure supplies `cost`, `summarise`, `compare`, `compare_paired` and, if large
+tiles want an index of some kind, `arrange`.
 """
 
 import math
@@ -14,8 +15,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from tdaflow.core.bars import Bars, is_nested
-from tdaflow.core.diagram_spec import DiagramSpec, Warn, warn_here
+from tdaflow.core.bars import Bars, unnested
+from tdaflow.core.diagram_spec import DiagramSpec, Warn, derived, warn_here
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats, jit, plain
 from tdaflow.core.memory import require_memory
@@ -94,6 +95,7 @@ class Measure(DiagramSpec):
         """The dimensions of homology that are summed over, if any."""
         return tuple(sorted({term.homology for term in self.terms()})) or None
 
+    @derived
     def terms(self) -> tuple[Term, ...]:
         """The parts of a weighted sum over homology, or none for a plain measure.
 
@@ -158,16 +160,17 @@ class Measure(DiagramSpec):
         For a sum over homology, pass `Diagrams`, a mapping from each dimension to its list, or a
         list with each sample's diagrams from dimension 0 up, as a filtration returns.
         """
-        if terms := self.terms():
-            tiles = (
-                weight * measure(_in_dimension(diagrams, at), _in_dimension(against, at))
-                for at, weight, measure in terms
-            )
-            return sum(tiles, next(tiles))
         self.require_fitted()
-        return self.of_bars(_block(diagrams), None if against is None else _block(against))
+        sides = (diagrams,) if against is None else (diagrams, against)
+        if not (terms := self.terms()):
+            return self.of_bars(*map(_block, sides))
+        tiles = (
+            weight * measure.of_bars(*(_in_dimension(side, at) for side in sides))
+            for at, weight, measure in terms
+        )
+        return sum(tiles, next(tiles))
 
-    def of_bars(self, a: Bars, b: Bars | None = None, warn: Warn = warn_here) -> Floats:
+    def of_bars(self, a: Bars, b: Bars | None = None, *, warn: Warn = warn_here) -> Floats:
         """The whole matrix of a block, against itself or another, for a measure with no terms."""
         height, width = len(a), len(a if b is None else b)
         require_memory(
@@ -178,7 +181,7 @@ class Measure(DiagramSpec):
         if b is None:
             return self.within(self.prepare(a, warn, height / 2))
         if height < width:
-            return plain(self.of_bars(b, a, warn).T)
+            return plain(self.of_bars(b, a, warn=warn).T)
         # The longer side is prepared a slice at a time, which keeps it in the cache.
         columns = self.prepare(b, warn, height)
         step = max(width, 64)
@@ -227,17 +230,17 @@ def _block(diagrams: Any) -> Bars:
     return diagrams.to_bars()
 
 
-def _in_dimension(diagrams: Any, homology: int) -> Any:
-    if diagrams is None:
-        return None
-    if isinstance(diagrams, Mapping) and homology in diagrams:
-        return diagrams[homology]
-    if "homology" in getattr(diagrams, "dims", ()) and homology in diagrams["homology"]:
-        return diagrams.sel(homology=homology)
-    if isinstance(diagrams, list | tuple) and any(map(is_nested, diagrams)):
-        samples = [sample for sample in diagrams if sample is not None]
-        if all(isinstance(sample, list | tuple) and homology < len(sample) for sample in samples):
-            return [sample and sample[homology] for sample in diagrams]
+def _in_dimension(diagrams: Any, homology: int) -> Bars:
+    if isinstance(diagrams, Mapping):
+        if homology in diagrams:
+            return _block(diagrams[homology])
+    elif hasattr(diagrams, "to_bars"):
+        if "homology" in diagrams.dims and homology in diagrams["homology"]:
+            return _block(diagrams.sel(homology=homology))
+    else:
+        bars, (_, *each) = unnested(diagrams)
+        if each and homology < each[0]:
+            return bars.take(np.arange(homology, len(bars), each[0]))
     raise InputError(
         f"The sum needs diagrams of homology {homology}, and these have none. Pass Diagrams with "
         "that dimension, a mapping such as {0: components, 1: cycles}, or a list of such pairs."

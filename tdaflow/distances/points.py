@@ -24,7 +24,8 @@ class Masses(NamedTuple):
     def only(self, kept: Bools) -> "Masses":
         """The same diagrams, with just these bars."""
         (rows,) = kept.nonzero()
-        return Masses(*(column[rows] for column in self[:3]), rows.searchsorted(self.offsets))
+        offsets = rows.searchsorted(self.offsets)
+        return Masses(self.births[rows], self.deaths[rows], self.weights[rows], offsets)
 
 
 def masses_of(bars: Bars) -> Masses:

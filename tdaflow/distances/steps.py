@@ -8,7 +8,7 @@ and equal functions are at distance exactly 0.
 
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,7 @@ GROUP = 256
 _MANY = 24
 """From this many partners on, sweeping repays the sorting that it needs."""
 
-# A stretch belongs to the step that ends it. Of two steps at one time, that is the one of the
-# first group, or within one group the one that is listed first.
-_FIRST, _SECOND, _SAME = range(3)
+Members = NDArray[np.uint8]
 
 
 class Stream(NamedTuple):
@@ -32,7 +30,7 @@ class Stream(NamedTuple):
 
     points: Floats
     """Rows of (time, the height of the function from then on)."""
-    members: NDArray[np.uint8]
+    members: Members
     """The function that steps, counted from the first of its group."""
     offsets: Ints
     """How many steps the functions before each one have."""
@@ -103,9 +101,9 @@ def _merged(
 def _add_gap(total: float, unit: float, f: Floats, g: Floats, p: float) -> tuple[float, float]:
     """Add ∫|f - g|^p, without a branch on which steps next: that could not be predicted."""
     i = j = np.uint64(0)
-    one, gap, last = np.uint64(1), 0.0, 0.0
-    while i + j < len(f) + len(g):
-        s, t = f[i, 0] if i < len(f) else np.inf, g[j, 0] if j < len(g) else np.inf
+    n, m, one, gap, last = np.uint64(len(f)), np.uint64(len(g)), np.uint64(1), 0.0, 0.0
+    while i + j < n + m:
+        s, t = f[i, 0] if i < n else np.inf, g[j, 0] if j < m else np.inf
         total, unit = add_power(total, unit, min(s, t) - last, gap, p)
         last, i, j = min(s, t), i + np.uint64(s <= t), j + np.uint64(t <= s)
         gap = abs((f[i - one, 1] if i else 0.0) - (g[j - one, 1] if j else 0.0))
@@ -122,65 +120,73 @@ def _stream(points: Floats, offsets: Ints) -> Stream:
 
 def _add_powers(a: Stream, b: Stream, p: float, upper: bool, tile: Floats) -> None:
     """Add ∫|f - g|^p, for p = 1 or 2, to each cell or at least to the ``upper`` ones."""
+    # Vector loads are far slower when they straddle cache lines, so each row starts on one.
+    memory = np.empty(2 * (2 + GROUP) * GROUP + 8)
+    room = memory[-memory.ctypes.data % 64 // 8 :][: len(memory) - 8].reshape(2, -1, GROUP)
     for top in range(0, tile.shape[0], GROUP):
         for left in range(top if upper else 0, tile.shape[1], GROUP):
             cells = tile[top : top + GROUP, left : left + GROUP]
-            if upper and top == left:
-                ours = _swept(a, top, a, top, p, _SAME, cells.shape)
-                cells += ours + ours.T
-            else:
-                cells += _swept(a, top, b, left, p, _FIRST, cells.shape)
-                cells += _swept(b, left, a, top, p, _SECOND, cells.shape[::-1]).T
+            (height, width), alone = cells.shape, upper and top == left
+            room[0, : 2 + height] = room[1, : 2 + width] = 0
+            ours, theirs = _group(a, top, height), _group(b, left, 0 if alone else width)
+            _sweep(*ours, *theirs, (width, height), alone, p == 2, room)
+            cells += room[0, 2 : 2 + height, :width]
+            cells += room[0 if alone else 1, 2 : 2 + width, :height].T
 
 
-def _swept(
-    a: Stream, top: int, b: Stream, left: int, p: float, turn: int, shape: tuple[int, ...]
-) -> Floats:
-    """For the groups from two functions on, the integrals over stretches that ``a`` ends."""
-    # Vector loads are far slower when they straddle cache lines, so each row starts on one.
-    room = np.zeros((shape[0] + 5) * GROUP)
-    start = -room.ctypes.data % 64 // 8
-    rows = room[start : start - GROUP].reshape(-1, GROUP)
-    _sweep(a, top, b, left, *shape, p == 2, turn, rows[:4], rows[4:])
-    return rows[4:, : shape[1]]
+def _group(stream: Stream, first: int, size: int) -> tuple[Floats, Members]:
+    steps = slice(stream.offsets[first], stream.offsets[first + size])
+    return stream.points[steps], stream.members[steps]
 
 
 @partial(loop, fastmath={"contract"})
 def _sweep(
-    a: Stream,
-    top: int,
-    b: Stream,
-    left: int,
-    height: int,
-    width: int,
+    a: Floats,
+    a_members: Members,
+    b: Floats,
+    b_members: Members,
+    opposite: tuple[int, int],
+    alone: bool,
     square: bool,
-    turn: int,
-    state: Floats,
-    cells: Floats,
+    room: Floats,
 ) -> None:
-    start, stop = a.offsets[top], a.offsets[top + height]
-    other, other_stop = b.offsets[left], b.offsets[left + width]
-    if start == stop:
-        return
+    """Go through the steps of two groups in order of time, or of one that is ``alone``.
+
+    ``room[side]`` has a row with each member's latest time and one with its height. Then comes a
+    row for each member, with its integrals against the ``opposite[side]`` functions that it meets.
+    """
+    i = j = np.uint64(0)
     # Before its first step a function has height 0, since any time that is early enough.
-    our_last, f, their_last, g = state[0], state[1], state[2], state[3]
-    dawn = min(a.points[start, 0], b.points[other, 0] if other < other_stop else np.inf)
+    dawn = min(_step(a, a_members, i)[0], _step(b, b_members, j)[0])
     for member in range(GROUP):
-        our_last[member] = their_last[member] = dawn
-    padded = -(-width // 32) * 32  # Spare cells cost less than the scalar end of a vector loop.
-    for step in range(start, stop):
-        now, i = a.points[step, 0], a.members[step]
-        while other < (step if turn == _SAME else other_stop) and (
-            b.points[other, 0] < now if turn == _FIRST else b.points[other, 0] <= now
-        ):
-            their_last[b.members[other]], g[b.members[other]] = (
-                b.points[other, 0],
-                b.points[other, 1],
-            )
-            other += 1
-        row, since, level = cells[i], our_last[i], f[i]
-        for j in range(padded):
-            gap = abs(level - g[j])
-            stretch = now - (their_last[j] if their_last[j] > since else since)
-            row[j] += stretch * (gap * gap if square else gap)
-        our_last[i], f[i] = now, a.points[step, 1]
+        room[0, 0, member] = room[1, 0, member] = dawn
+    for _ in range(len(a) + len(b)):
+        # Which side steps could not be predicted, so it is an index and never a branch.
+        s, f, ours = _step(a, a_members, i)
+        t, g, theirs = _step(b, b_members, j)
+        side = np.int64(t < s)
+        i, j = i + np.uint64(1 - side), j + np.uint64(side)
+        now, member = min(s, t), ours + side * (theirs - ours)
+        own, other = room[side], room[side if alone else 1 - side]
+        since, level, row, lasts, levels = (
+            own[0, member],
+            own[1, member],
+            own[2 + member],
+            other[0],
+            other[1],
+        )
+        # Spare cells cost less than the scalar end of a vector loop.
+        width = opposite[0] + side * (opposite[1] - opposite[0])
+        for k in range(-(-width // 32) * 32):
+            gap = abs(level - levels[k])
+            stretch = now - (lasts[k] if lasts[k] > since else since)
+            row[k] += stretch * (gap * gap if square else gap)
+        own[0, member], own[1, member] = now, f * (1 - side) + g * side
+
+
+@part
+def _step(points: Floats, members: Members, row: int) -> tuple[float, float, Any]:
+    """A step's time, height and function. Past the last, the time is infinite."""
+    if row < np.uint64(len(points)):
+        return points[row, 0], points[row, 1], np.int64(members[row])
+    return np.inf, 0.0, 0

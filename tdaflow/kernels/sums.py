@@ -4,9 +4,9 @@ from typing import Annotated, Any, NoReturn, Self, get_args
 
 from pydantic import Field, NonNegativeInt, model_validator
 
+from tdaflow.core.diagram_spec import derived
 from tdaflow.core.errors import SpecError
 from tdaflow.core.spec import ByName
-from tdaflow.core.training import Training
 from tdaflow.distances.base import Cost, Definiteness, Term
 from tdaflow.kernels.base import Kernel
 
@@ -15,7 +15,7 @@ class KernelSum(Kernel):
     """The sum of a kernel for each dimension of homology.
 
     Each counts once, unless ``homology_weights`` says otherwise. ``essential`` and ``cosine``,
-    if set, apply to each. `fit` shows each the diagrams of all these dimensions.
+    if set, apply to each. `fit` shows each the diagrams of its own dimension.
 
     Examples
     --------
@@ -42,6 +42,7 @@ class KernelSum(Kernel):
         each = (kernel.definiteness for kernel in self.kernels.values())
         return max(each, key=get_args(Definiteness).index)
 
+    @derived
     def terms(self) -> tuple[Term, ...]:
         shared: dict[str, Any] = {"cosine": True} if self.cosine else {}
         shared |= {} if self.essential is None else {"essential": self.essential}
@@ -58,9 +59,6 @@ class KernelSum(Kernel):
     def require_fitted(self) -> None:
         for kernel in self.kernels.values():
             kernel.require_fitted()
-
-    def fitted(self, training: Training) -> Self:
-        return self.replace(kernels={at: each.fitted(training) for at, _, each in self.terms()})
 
     def cost(self, bars: float) -> Cost:
         return Cost(*map(sum, zip(*(k.cost(bars) for k in self.kernels.values()), strict=True)))

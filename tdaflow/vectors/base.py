@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from tdaflow.core.bars import Bars, is_nested
+from tdaflow.core.bars import Bars, unnested
 from tdaflow.core.diagram_spec import DiagramSpec, Warn, derived, warn_here
 from tdaflow.core.errors import InputError, SpecError
 from tdaflow.core.jit import Floats, Ints, plain
@@ -108,16 +108,14 @@ class Descriptor(DiagramSpec):
             dimensions = np.ravel(diagrams.coords.get("homology", 0)).tolist()
             each = len(dimensions) if self.joins_homology else 1
             return Batch(diagrams.to_bars(), (diagrams.size // each,), dimensions)
-        diagrams = list(diagrams)
-        nested = next(filter(is_nested, diagrams[:100]), None)
-        if nested is None:
-            return Batch(Bars.from_list(diagrams), (len(diagrams),), (self.homology or (0,))[:1])
-        rows = [[None] * len(nested) if row is None else row for row in diagrams]
-        if any(len(row) != len(nested) for row in rows):
-            raise InputError(f"Each sample needs {len(nested)} diagrams, one for each dimension.")
-        dimensions = _positions(self.homology, np.arange(len(nested))).tolist()
-        bars = Bars.from_list([row[k] for row in rows for k in dimensions])
-        shape = (len(rows),) if self.joins_homology else (len(rows), len(dimensions))
+        bars, shape = unnested(diagrams)
+        if len(shape) == 1:
+            return Batch(bars, shape, (self.homology or (0,))[:1])
+        samples, each = shape
+        dimensions = _positions(self.homology, range(each))
+        if len(dimensions) < each:
+            bars = bars.take(np.add.outer(np.arange(samples) * each, dimensions).ravel())
+        shape = (samples,) if self.joins_homology else (samples, len(dimensions))
         return Batch(bars, shape, dimensions)
 
     def select(self, diagrams: Any) -> Any:
@@ -138,20 +136,20 @@ def chosen(diagrams: Any, homology: tuple[int, ...] | None) -> Any:
     if homology is None:
         return diagrams
     labels = diagrams.coords.get("homology", ())
-    positions = _positions(homology, np.ravel(labels))
+    positions = _positions(homology, np.ravel(labels).tolist())
     if len(positions) == labels.size:
         return diagrams
     return diagrams.isel({labels.dims[0]: positions})
 
 
-def _positions(homology: tuple[int, ...] | None, labels: Ints) -> Ints:
-    present = np.unique(labels).tolist()
+def _positions(homology: tuple[int, ...] | None, labels: Sequence[int]) -> list[int]:
+    present = sorted(set(labels))
     if not set(homology or ()) <= set(present):
         raise InputError(
             f"homology={list(homology or ())} was asked for, but the diagrams have "
             f"{present or 'none'}. Ask for those, or compute the diagrams with that homology."
         )
-    return np.flatnonzero(np.isin(labels, homology or present))
+    return [at for at, label in enumerate(labels) if label in (homology or present)]
 
 
 def _signed_union(bars: Bars, dimensions: Ints) -> Bars:

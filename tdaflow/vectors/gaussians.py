@@ -47,17 +47,17 @@ def bells(centres: Floats, grid: Floats, width: float) -> Floats:
 
 def pixel_masses(centres: Floats, edges: Floats, sigma: float) -> Floats:
     """The mass of N(centre, σ²) between each two neighbouring edges, a row for each pixel."""
-    return _masses(centres, edges, sigma, _TAYLOR).T
+    return _masses(centres, edges, sigma, _TAYLOR)
 
 
 @partial(jit, fastmath={"contract"})
 def _masses(centres: Floats, edges: Floats, sigma: float, taylor: Floats) -> Floats:
-    masses, scale = np.empty((len(centres), len(edges) - 1)), min(1 / sigma, 1e308)
-    for row in range(len(centres)):
-        below = _normal_cdf((edges[0] - centres[row]) * scale, taylor)
+    masses, scale = np.empty((len(edges) - 1, len(centres))), min(1 / sigma, 1e308)
+    for bar in range(len(centres)):
+        below = _normal_cdf((edges[0] - centres[bar]) * scale, taylor)
         for pixel in range(len(edges) - 1):
-            above = _normal_cdf((edges[pixel + 1] - centres[row]) * scale, taylor)
-            masses[row, pixel], below = max(above - below, 0.0), above
+            above = _normal_cdf((edges[pixel + 1] - centres[bar]) * scale, taylor)
+            masses[pixel, bar], below = max(above - below, 0.0), above
     return masses
 
 

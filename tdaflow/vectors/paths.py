@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tdaflow.core.bars import Bars, offsets_of
-from tdaflow.core.jit import Floats, Ints, jit
+from tdaflow.core.jit import Floats, Ints, jit, loop
 from tdaflow.core.landscapes import landscapes
 from tdaflow.core.memory import require_memory
 from tdaflow.core.sorting import longest_first
@@ -52,24 +52,41 @@ def landscape(bars: Bars, span: tuple[float, float], layers: int) -> Paths:
 def integrated_landscape(bars: Bars, span: tuple[float, float], layers: int) -> Paths:
     """Through (t, ∫λ_1, ∫λ_2, ...), which is made of parabolas."""
     vertices, offsets = _vertices(bars, span, layers)
-    changes = _through(vertices, offsets).moves
-    durations = changes[:, :1]
-    moves, bends = durations * (vertices - changes / 2), durations * changes
-    moves[:, :1], bends[:, 0] = durations, 0
-    return Paths(moves, bends, offsets)
+    changes = _changes(vertices, offsets)
+    _integrate_arcs(vertices, changes)
+    return Paths(vertices, changes, offsets)
 
 
 def _through(vertices: Floats, offsets: Ints) -> Paths:
-    moves = np.diff(vertices, axis=0, prepend=0)
-    firsts = offsets[:-1][np.diff(offsets) > 0]
-    moves[firsts] = vertices[firsts]
-    return Paths(moves, np.zeros_like(moves), offsets)
+    return Paths(_changes(vertices, offsets), np.zeros(vertices.shape), offsets)
+
+
+@jit
+def _changes(vertices: Floats, offsets: Ints) -> Floats:
+    """Each vertex less the one before it in its path, which starts at the origin."""
+    changes = vertices.copy()
+    for path in range(len(offsets) - 1):
+        for row in range(offsets[path] + 1, offsets[path + 1]):
+            for axis in range(vertices.shape[1]):
+                changes[row, axis] -= vertices[row - 1, axis]
+    return changes
+
+
+@loop
+def _integrate_arcs(vertices: Floats, changes: Floats) -> None:
+    """Overwrite straight arcs with the moves and bends of their integrals over time."""
+    for row in range(len(vertices)):
+        duration = changes[row, 0]
+        vertices[row, 0], changes[row, 0] = duration, 0.0
+        for axis in range(1, vertices.shape[1]):
+            vertices[row, axis] = duration * (vertices[row, axis] - changes[row, axis] / 2)
+            changes[row, axis] *= duration
 
 
 def _vertices(bars: Bars, span: tuple[float, float], layers: int) -> tuple[Floats, Ints]:
     exact = landscapes(bars, layers)
     rows = len(exact.points) + 2 * len(bars)
-    require_memory(48 * rows * (1 + layers), f"A path through {layers} layers", "Use fewer layers.")
+    require_memory(24 * rows * (1 + layers), f"A path through {layers} layers", "Use fewer layers.")
     vertices = np.zeros((rows, 1 + layers))
     offsets = offsets_of(_align(*exact, *span, vertices))
     return vertices[: offsets[-1]], offsets

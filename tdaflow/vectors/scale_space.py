@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Floats, jit
 from tdaflow.core.model import Model, Positive
 from tdaflow.core.spec import given
 from tdaflow.core.training import Training
@@ -59,6 +59,14 @@ class ScaleSpaceMap(OnGrid, _Smoothed):
         def factors(births: Floats, deaths: Floats) -> tuple[Floats, Floats]:
             return bells(births, grid, 2 * sigma**0.5), bells(deaths, grid, 2 * sigma**0.5)
 
-        heat = outer_sums(bars, self.result_shape(), factors)
-        heat = heat - heat.transpose(0, 2, 1)
-        return np.divide(heat, 4 * np.pi * sigma, out=heat)
+        return _less_mirror(outer_sums(bars, self.result_shape(), factors), 4 * np.pi * sigma)
+
+
+@jit
+def _less_mirror(maps: Floats, divisor: float) -> Floats:
+    for heat in maps:
+        for i in range(len(heat)):
+            for j in range(i + 1):
+                odd = (heat[i, j] - heat[j, i]) / divisor
+                heat[j, i], heat[i, j] = 0.0 - odd, odd
+    return maps

@@ -6,7 +6,7 @@ Source: Chevyrev, Nanda and Oberhauser, "Persistence paths and signature feature
 data analysis".
 """
 
-from itertools import product
+from itertools import pairwise, product
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, Ints, inline, jit, plain
+from tdaflow.core.jit import Floats, Ints, jit, part, plain
 from tdaflow.core.model import Span
 from tdaflow.core.spec import given
 from tdaflow.vectors import paths
 from tdaflow.vectors.base import LARGEST, Size
 from tdaflow.vectors.ranges import Spanned
+
+_SLICE = 2**12
+"""About how many bars become paths at a time. Those take a hundred times their memory."""
 
 
 class PathSignature(Spanned):
@@ -74,9 +77,13 @@ class PathSignature(Spanned):
         return {"term": np.array([".".join(word) for level in words for word in level], object)}
 
     def evaluate(self, bars: Bars) -> Floats:
-        moves, bends, offsets = self._paths(bars)
-        first = 0 if self.time else 1
-        return _signatures(plain(moves[:, first:]), plain(bends[:, first:]), offsets, self.level)
+        signatures, first = np.zeros((len(bars), *self.result_shape())), 0 if self.time else 1
+        cuts = bars.offsets.searchsorted(np.arange(_SLICE, len(bars.points), _SLICE)).tolist()
+        for start, stop in pairwise(sorted({0, *cuts, len(bars)})):
+            moves, bends, offsets = self._paths(bars.part(start, stop))
+            arcs = plain(moves[:, first:]), plain(bends[:, first:])
+            _integrate(*arcs, offsets, self.level, signatures[start:stop])
+        return signatures
 
     def _letters(self) -> list[str]:
         if self.path.endswith("landscape"):
@@ -96,38 +103,37 @@ class PathSignature(Spanned):
 
 
 @jit
-def _signatures(moves: Floats, bends: Floats, offsets: Ints, level: int) -> Floats:
+def _integrate(moves: Floats, bends: Floats, offsets: Ints, level: int, signatures: Floats) -> None:
     """Word 0 is empty, and word w followed by letter i is word ``1 + w × letters + i``."""
-    letters, stems = moves.shape[1], 0
-    for _ in range(level):
-        stems = 1 + stems * letters
-    signatures = np.zeros((len(offsets) - 1, stems * letters))
+    stems = signatures.shape[1] // moves.shape[1]
     # Along one arc, the integral of a word of length n is a polynomial in s of degree 2n.
     series, inverses = np.zeros((stems, 2 * level)), 1 / np.arange(1.0, 2 * level + 2)
     series[0, 0] = 1
     for diagram in range(len(signatures)):
-        for arc in range(offsets[diagram], offsets[diagram + 1]):
-            _extend(signatures[diagram], moves[arc], bends[arc], series, inverses)
-    return signatures
+        arcs = slice(offsets[diagram], offsets[diagram + 1])
+        _follow(moves[arcs], bends[arcs], series, inverses, signatures[diagram])
 
 
-@inline
-def _extend(terms: Floats, move: Floats, bend: Floats, series: Floats, inverses: Floats) -> None:
-    """Carry the terms along one arc. Stems, the words that longer ones extend, come in order."""
-    letters, degree, longer = len(move), 0, 1
-    for stem in range(len(series)):
-        if stem == longer:
-            degree, longer = degree + 2, 1 + longer * letters
-        mean = tilt = 0.0
-        for k in range(degree + 1):
-            mean += series[stem, k] * inverses[k]
-            tilt += series[stem, k] * inverses[k + 1]
-        for letter in range(letters):
-            word, start = 1 + stem * letters + letter, move[letter] - bend[letter] / 2
-            if word < len(series):
-                series[word, 0], below = terms[word - 1], 0.0
+@part
+def _follow(moves: Floats, bends: Floats, series: Floats, inverses: Floats, terms: Floats) -> None:
+    """Carry the terms along each arc. Stems, the words that longer ones extend, come in order."""
+    letters = moves.shape[1]
+    for arc in range(len(moves)):
+        move, bend, degree, longer = moves[arc], bends[arc], 0, 1
+        for stem in range(len(series)):
+            if stem == longer:
+                degree, longer = degree + 2, 1 + longer * letters
+            own, ends = series[stem], terms[stem * letters :]
+            mean = tilt = 0.0
+            for k in range(degree + 1):
+                mean += own[k] * inverses[k]
+                tilt += own[k] * inverses[k + 1]
+            for letter in range(letters if 1 + stem * letters < len(series) else 0):
+                child, start = series[1 + stem * letters + letter], move[letter] - bend[letter] / 2
+                child[0], below = ends[letter], 0.0
                 for k in range(degree + 2):
-                    here = series[stem, k]
-                    series[word, k + 1] = (start * here + bend[letter] * below) * inverses[k]
-                    below = here
-            terms[word - 1] += start * mean + bend[letter] * tilt
+                    child[k + 1] = (start * own[k] + bend[letter] * below) * inverses[k]
+                    below = own[k]
+            tilt -= mean / 2
+            for letter in range(letters):
+                ends[letter] += move[letter] * mean + bend[letter] * tilt

@@ -7,17 +7,17 @@ using template functions".
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import SpecError
-from tdaflow.core.jit import Floats, Ints, jit_sum, plain
+from tdaflow.core.jit import Floats, Ints, inline, jit_sum, part, plain
 from tdaflow.vectors.base import Descriptor
 
 _PIECE = 2**15
 """How many terms to hold at once: enough to hide Python's overhead, and few enough for a cache."""
+_Four = tuple[float, float, float, float]
 
 
 class Template(Descriptor):
@@ -53,14 +53,10 @@ def sums(bars: Bars, width: int, terms: Callable[[Floats, Floats], Floats]) -> F
 def outer_sums(
     bars: Bars, shape: tuple[int, ...], factors: Callable[[Floats, Floats], tuple[Floats, Floats]]
 ) -> Floats:
-    """The same for terms that are the outer product of two columns, as one matrix product each."""
+    """The same for terms that are the outer product of two columns."""
     out = np.zeros((len(bars), *shape))
     for first, cuts, births, deaths in _pieces(bars, max(shape)):
-        left, right = factors(births, deaths)
-        begun = out[first].copy()
-        for total, (start, stop) in zip(out[first:], pairwise(cuts.tolist()), strict=False):
-            np.matmul(left[:, start:stop], right[:, start:stop].T, total)
-        out[first] += begun
+        _add_products(*factors(births, deaths), cuts, out[first:])
     return out
 
 
@@ -68,11 +64,14 @@ def _pieces(bars: Bars, width: int) -> Iterator[tuple[int, Ints, Floats, Floats]
     """Runs of bars: their first diagram, which may have begun earlier, and where each starts."""
     step = max(16, _PIECE // max(1, width))
     for start in range(0, len(bars.points), step):
-        births, deaths = bars.points[start : start + step].T.copy()
-        second, last = bars.offsets.searchsorted((start + 1, start + len(births)))
+        ends = bars.points[start : start + step].T.copy()
+        if len(bars.points) <= step:
+            yield 0, bars.offsets, ends[0], ends[1]
+            return
+        second, last = bars.offsets.searchsorted((start + 1, start + ends.shape[1]))
         cuts = bars.offsets[second - 1 : last + 1] - start
-        cuts[0], cuts[-1] = 0, len(births)
-        yield second - 1, cuts, births, deaths
+        cuts[0], cuts[-1] = 0, ends.shape[1]
+        yield second - 1, cuts, ends[0], ends[1]
 
 
 @jit_sum
@@ -83,3 +82,35 @@ def _add_columns(terms: Floats, cuts: Ints, out: Floats) -> None:
             for bar in range(np.uint64(cuts[diagram]), np.uint64(cuts[diagram + 1])):
                 total += terms[row, bar]
             out[diagram, row] += total
+
+
+@jit_sum
+def _add_products(left: Floats, right: Floats, cuts: Ints, out: Floats) -> None:
+    """Four rows by four at a time, whose sums stay in registers. At usual sizes, BLAS is slower."""
+    height, width = len(left), len(right)
+    for diagram in range(len(cuts) - 1):
+        start, stop = np.uint64(cuts[diagram]), np.uint64(cuts[diagram + 1])
+        for top in range(0, height if start < stop else 0, 4):
+            for side in range(0, width, 4):
+                a = b = c = d = (0.0, 0.0, 0.0, 0.0)
+                for bar in range(start, stop):
+                    xs, ys = _four(left, top, bar), _four(right, side, bar)
+                    a, b = _plus(a, xs[0], ys), _plus(b, xs[1], ys)
+                    c, d = _plus(c, xs[2], ys), _plus(d, xs[3], ys)
+                for i, sums in enumerate((a, b, c, d)):
+                    for j in range(4):
+                        if top + i < height and side + j < width:
+                            out[diagram, top + i, side + j] += sums[j]
+
+
+@part
+def _four(rows: Floats, first: int, bar: int) -> _Four:
+    """A bar's entries in four rows. Past the last row, that one repeats."""
+    last = len(rows) - 1
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return rows[first, bar], rows[second, bar], rows[third, bar], rows[fourth, bar]
+
+
+@inline
+def _plus(sums: _Four, x: float, ys: _Four) -> _Four:
+    return sums[0] + x * ys[0], sums[1] + x * ys[1], sums[2] + x * ys[2], sums[3] + x * ys[3]

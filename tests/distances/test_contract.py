@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 import tdaflow as tda
 from tdaflow.core.spec import registry
+from tdaflow.kernels import direct
+from tdaflow.kernels.gaussian_sums import GaussianSum
 from tests import strategies
 from tests.distances.oracles import ORACLES, expected
 
@@ -109,14 +111,28 @@ def test_every_built_in_measure_has_an_oracle_and_an_example():
 @each(MEASURES)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_tiling_equals_the_oracle(measure, family):
-    diagrams = FAMILIES[family]
+    assert_tilings_equal_oracle(measure, FAMILIES[family])
+
+
+@each([m for m in MEASURES if isinstance(getattr(m, "kernel", m), GaussianSum)])
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("crowd", [0, 2])
+def test_it_does_not_matter_which_bars_are_on_the_lattice(measure, family, crowd, monkeypatch):
+    monkeypatch.setattr(direct, "_CROWD", crowd)
+    assert_tilings_equal_oracle(measure, FAMILIES[family])
+
+
+def assert_tilings_equal_oracle(measure, diagrams):
     size = len(diagrams)
+    assert_equals_oracle(measure, diagrams, measure(diagrams))
     whole = prepared(measure, diagrams)
     assert_equals_oracle(measure, diagrams, measure.within(whole))
     for cuts in ([0, 2, size], range(size + 1)):
         blocks = [prepared(measure, diagrams[a:b]) for a, b in pairwise(cuts)]
         tiles = [[measure.between(a, b) for b in blocks] for a in blocks]
         assert_equals_oracle(measure, diagrams, np.block(tiles))
+    unarranged = measure.prepare(tda.Bars.from_list(diagrams), partners=1)
+    assert_equals_oracle(measure, diagrams, measure.between(whole, unarranged))
     paired, rows = np.empty((size, size)), np.arange(size)
     for turn in range(size):
         turned = prepared(measure, diagrams[turn:] + diagrams[:turn])

@@ -22,6 +22,7 @@ KINDS = {
     "one length": lambda rng, size: (
         rng.normal(size=(size, 1)) + rng.normal([0, 1], 0.01, (size, 2))
     ),
+    "drifting": lambda rng, size: np.sort(rng.random((size, 2))) * rng.uniform(1, 3) + rng.random(),
     "both ways": lambda rng, size: rng.normal(size=(size, 2)),
 }
 
@@ -50,6 +51,7 @@ def full_costs(a, b, ground):
             [(10, 14), (20, 30), (0.75, 1e16)],
             30.5**0.5,
         ),
+        (tda.Bottleneck(), [(-1e308, 1e308), (0, INF)], [(0, INF)], 1e308),
         (tda.Wasserstein(p=2), [(0, 3e200)], [(0, 4e200)], 1e200),
     ],
 )
@@ -89,6 +91,17 @@ def test_large_diagrams_get_the_exact_distance(measure, size):
     moves = abs(a - b).max(axis=1)
     truth = moves.max() if isinstance(measure, tda.Bottleneck) else moves.sum()
     assert measure([a], [rng.permutation(b)])[0, 0] == pytest.approx(truth, rel=1e-12)
+
+
+def test_long_h0_diagrams_are_aligned_across_bands():
+    """Deaths ten apart, each moved by less than one, match their own copies. Short bars leave."""
+    rng = np.random.default_rng(3)
+    deaths, moves, short = 100 + 10 * np.arange(6000), rng.uniform(-1, 1, 6000), rng.random(500)
+    a, b = (np.outer(ends, (0, 1)) for ends in (deaths, np.append(deaths + moves, short)))
+    for ours, theirs in ((a, b), (b, a)):
+        assert tda.Wasserstein()([ours], [theirs]) == pytest.approx(
+            abs(moves).sum() + short.sum() / 2
+        )
 
 
 @given(*[strategies.diagrams(most=3, infinite=True)] * 2, st.sampled_from([1, 2]))

@@ -23,6 +23,15 @@ def test_a_sweep_over_several_groups_equals_pair_by_pair_merging(measure):
         np.testing.assert_allclose(matrix[rows, cols], truth, rtol=1e-10)
 
 
+def test_a_long_list_against_a_short_one_is_cut_without_a_seam():
+    diagrams = [*np.sort(np.random.default_rng(0).random((300, 20, 2))), None]
+    measure = tda.SlicedWasserstein(100)
+    blocks = (measure.prepare(tda.Bars.from_list(side)) for side in (diagrams, [THREE, TWO]))
+    truth = measure.between(*blocks)
+    np.testing.assert_allclose(measure(diagrams, [THREE, TWO]), truth, rtol=1e-12)
+    np.testing.assert_allclose(measure([THREE, TWO], diagrams), truth.T, rtol=1e-12)
+
+
 def test_sliced_wasserstein_uses_all_its_directions():
     assert tda.SlicedWasserstein(10)([THREE], [TWO]) == pytest.approx(2.3922379829461335, rel=1e-14)
 
@@ -51,7 +60,8 @@ def test_homology_weights_sum_the_matrices_of_each_dimension():
     np.testing.assert_allclose(doubled, 2 * plain(components.sel(homology=0)))
     both = plain.replace(homology_weights={0: 1, 1: 3})
     assert both({0: [[(0, 1)]], 1: [[(0, 2)]]}, {0: [[]], 1: [[]]}) == 7
-    for lacking in (components, [THREE]):
+    np.testing.assert_array_equal(both([[[(0, 1)], [(0, 2)]], None], [[[], TWO]]), [[16], [np.nan]])
+    for lacking in (components, [THREE], [[THREE]]):
         with pytest.raises(tda.InputError, match="needs diagrams of homology"):
             both(lacking)
 

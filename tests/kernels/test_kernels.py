@@ -1,20 +1,21 @@
 """Fitting, nesting and normalising kernels, and the routes that larger diagrams take."""
 
 import sys
+import warnings
 
 import numpy as np
 import pytest
 
 import tdaflow as tda
-from tdaflow.core.training import Training
 
 PAIRS = [[(0, 2), (3, 6)], [(0, 4), (3, 8)], [(1, 2), (4, 6)]]
 
 
 @pytest.mark.parametrize("s", [3, 0.1, 0.02, 0.001])
-def test_kept_features_strips_and_direct_sums_all_equal_the_formula(s):
+@pytest.mark.parametrize("tail", [1, -1], ids=["uniform", "heavy tails"])
+def test_kept_features_strips_and_direct_sums_all_equal_the_formula(s, tail):
     rng = np.random.default_rng(0)
-    diagrams = [np.sort(rng.random((size, 2))) for size in (90, 70, 0, 110, 80)]
+    diagrams = [np.sort(rng.random((size, 2)) ** tail) for size in (90, 70, 0, 110, 80)]
     diagrams[1] += 0.3
     diagrams[4][:60] = diagrams[0][:60]
 
@@ -39,6 +40,8 @@ def test_kept_features_strips_and_direct_sums_all_equal_the_formula(s):
         np.testing.assert_allclose(kernel(diagrams), truth, **close)
         np.testing.assert_allclose(kernel(diagrams[:2], diagrams[2:]), truth[:2, 2:], **close)
         a, b = (kernel.prepare(tda.Bars.from_list(part)) for part in (diagrams[:2], diagrams[3:]))
+        np.testing.assert_allclose(kernel.between(a, b), truth[:2, 3:], **close)
+        np.testing.assert_allclose(kernel.within(a), truth[:2, :2], **close)
         np.testing.assert_allclose(kernel.paired(a, b), truth[[0, 1], [3, 4]], **close)
 
 
@@ -46,6 +49,23 @@ def test_a_narrow_kernel_does_not_keep_its_many_features():
     bars = tda.Bars.from_list(np.sort(np.random.default_rng(1).random((100, 100, 2))))
     kernel = tda.WeightedGaussianKernel(0.01, c=1)
     assert sys.getsizeof(kernel.prepare(bars)) < len(bars) * kernel.cost(100).nbytes
+
+
+def test_outliers_do_not_stretch_the_lattice():
+    diagrams = np.sort(np.random.default_rng(1).standard_cauchy((300, 50, 2)))
+    kernel = tda.fit(tda.ScaleSpaceKernel(), diagrams)
+    crowd = kernel.prepare(tda.Bars.from_list(diagrams)).summary.crowd
+    assert crowd.features is not None
+    assert 0 < len(crowd.strays.weights) < len(crowd.masses.weights) / 10
+
+
+@pytest.mark.parametrize("kind", [tda.LinearKernel, tda.GaussianKernel])
+def test_a_nested_descriptor_warns_once_through_the_caller(kind):
+    kernel, messages = tda.fit(kind(tda.BettiCurve()), PAIRS), []
+    with warnings.catch_warnings(action="error"):
+        kernel.prepare(tda.Bars.from_list([[(50, 60)]]), messages.append)
+    assert len(messages) == 1
+    assert "largely outside the span" in messages[0]
 
 
 def test_the_fisher_kernel_can_be_indefinite_and_says_so():
@@ -99,7 +119,7 @@ def test_fit_and_the_rule_for_infinite_bars_reach_a_nested_spec():
     assert tda.GaussianKernel(tda.BettiCurve()).unset() == ["vectoriser.span", "sigma"]
     both = tda.KernelSum({0: kernel, 1: tda.ScaleSpaceKernel()}, essential=15)
     assert both.unset() == ["kernels.0.sigma", "kernels.1.sigma"]
-    assert both.fitted(Training.of(tda.Bars.from_list(cycles))).kernels[0].sigma == 5
+    assert tda.fit(both, [[diagram, []] for diagram in cycles]).kernels[0].sigma == 5
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Values worked out by hand or by brute force, and those of other libraries."""
 
 import math
+import pickle
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tdaflow as tda
 from tdaflow.core.landscapes import landscapes
 from tdaflow.core.memory import budgeted
-from tdaflow.vectors.gaussians import falls, pixel_masses
+from tdaflow.vectors.gaussians import pixel_masses
 from tests import strategies
 from tests.vectors import oracles
 
@@ -97,9 +98,24 @@ def test_sums_do_not_depend_on_where_pieces_are_cut():
         assert_allclose(spec([bars])[0], parts, 1e-11, 1e-10)
 
 
+def test_signatures_do_not_depend_on_where_a_block_is_sliced():
+    rng = np.random.default_rng(0)
+    diagrams = [np.sort(rng.random((size, 2))) for size in (0, 3000, 0, 9000, 5, 2000, 0)]
+    spec = tda.PathSignature(span=(0, 1))
+    assert_array_equal(spec(diagrams), np.concatenate([spec([diagram]) for diagram in diagrams]))
+
+
+def test_what_a_spec_remembers_stays_out_of_its_copies():
+    spec, twin = tda.BettiCurve(3, (0, 2)), tda.BettiCurve(3, (0, 2))
+    assert spec([THREE]).tolist() == [[1, 2, 1]]
+    assert (spec, hash(spec), pickle.dumps(spec)) == (twin, hash(twin), pickle.dumps(twin))
+    for copy in (spec.replace(resolution=2), spec.model_copy(update={"resolution": 2})):
+        assert copy([THREE]).tolist() == [[1, 1]]
+    with pytest.raises(ValueError, match="read-only"):
+        spec.grid()[0] = 1
+
+
 def test_gaussians_are_accurate_to_rounding():
-    powers = np.append(np.linspace(0, 700, 20_001), np.inf)[None]
-    assert_allclose(falls(powers.copy()), np.exp(-powers), 1e-15)
     centres = np.linspace(-10, 10, 20_001)
     wanted = [math.erfc(centre / math.sqrt(2)) / 2 for centre in centres]
     assert_allclose(pixel_masses(centres, np.array([-1e300, 0]), 1.0)[0], wanted, 0, 5e-16)
