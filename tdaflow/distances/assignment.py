@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdaflow.core.jit import Floats, Ints, jit, loop
+from tdaflow.core.jit import Floats, Ints, jit, stage
 from tdaflow.distances.matching import Side
 
 _CAP = 3.0
@@ -107,7 +107,7 @@ def _settle(
     return prices
 
 
-@loop
+@stage
 def _augment(
     root: int, ours: Side, theirs: Side, norms: Norms, unit: float, market: _Market, paths: _Paths
 ) -> None:
@@ -145,7 +145,7 @@ def _augment(
         mate[i], j = j, mate[i]
 
 
-@loop
+@stage
 def _relax(i: int, length: float, costs: Floats, price: Floats, bits: Ints, parent: Ints) -> Any:
     """Shorten the paths that are shorter by way of our bar i, and return the shortest of all."""
     least = np.int64(_NEVER)
@@ -158,7 +158,7 @@ def _relax(i: int, length: float, costs: Floats, price: Floats, bits: Ints, pare
     return least
 
 
-@loop
+@stage
 def _closest(least: int, bits: Ints, owner: Ints) -> Any:
     """A bar whose path has this length, and a free one if there is one."""
     m = len(bits)
@@ -169,7 +169,7 @@ def _closest(least: int, bits: Ints, owner: Ints) -> Any:
     return best - m if best >= m else best
 
 
-@loop
+@stage
 def _in_line(ours: Side, theirs: Side) -> bool:
     """Whether all bars run upwards from one birth, as in Rips H0, or to one death, as cycles do."""
     one_birth = one_death = True
@@ -210,7 +210,7 @@ def _align(
             i, j = i - (move != _PASS_THEIRS), j - (move != _PASS_OURS)
 
 
-@loop
+@stage
 def _advance(
     before: Floats, costs: Floats, exit_: float, savings: Floats, best: Floats, moves: Ints
 ) -> None:
@@ -224,7 +224,7 @@ def _advance(
         corner = above
 
 
-@loop
+@stage
 def norm(x: float, y: float, ground: float) -> float:
     """The length of (x, y)."""
     high, low = max(abs(x), abs(y)), min(abs(x), abs(y))
@@ -233,7 +233,7 @@ def norm(x: float, y: float, ground: float) -> float:
     return high * (1 + (low / high) ** ground) ** (1 / ground)
 
 
-@loop
+@stage
 def _powers(lengths: Floats, p: float) -> None:
     if p == 2:
         for j in range(len(lengths)):
@@ -258,7 +258,7 @@ def _exits(side: Side, norms: Norms, unit: float) -> Floats:
     return exits
 
 
-@loop
+@stage
 def _edges(
     birth: float, death: float, theirs: Side, norms: Norms, unit: float, out: Floats
 ) -> None:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, Ints, inline, jit, loop
+from tdaflow.core.jit import Floats, Ints, inline, jit, stage
 from tdaflow.core.sorting import order_within
 from tdaflow.distances.base import Cost
 from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
@@ -109,7 +109,7 @@ def _distances(
     return distances
 
 
-@loop
+@stage
 def _alike_in_length(side: Side) -> bool:
     """Whether births tell many bars apart far better than lengths do."""
     size = len(side.halves)
@@ -135,18 +135,18 @@ def _by_birth(block: Ranked, order: Ints, diagram: int) -> _Lined:
     return _Lined(rows[0], rows[1], rows[2], rows[0])
 
 
-@loop
+@stage
 def _cost(ours: _Lined, i: int, theirs: _Lined, j: int) -> float:
     return max(abs(ours.births[i] - theirs.births[j]), abs(ours.deaths[i] - theirs.deaths[j]))
 
 
-@loop
+@stage
 def _out_of_reach(high: float, low: float, radius: float) -> bool:
     """Whether bars with these keys must be further apart than the radius."""
     return high - low > radius + _ROUNDING * max(abs(high), abs(low))
 
 
-@loop
+@stage
 def _floor(ours: _Lined, theirs: _Lined, search: _Search, low: float) -> float:
     """Raise a lower bound: every bar needs a neighbour, or the diagonal."""
     for i in range(len(ours.halves)):
@@ -155,7 +155,7 @@ def _floor(ours: _Lined, theirs: _Lined, search: _Search, low: float) -> float:
     return low
 
 
-@loop
+@stage
 def _nearest(
     ours: _Lined, i: int, theirs: _Lined, parent: Ints, best: float, enough: float
 ) -> float:
@@ -178,7 +178,7 @@ def _nearest(
     return best
 
 
-@loop
+@stage
 def _radius(ours: _Lined, theirs: _Lined, search: _Search, low: float) -> float:
     """The least r from ``low`` up, within which all our bars longer than 2r can be matched."""
     high = 0.0
@@ -197,7 +197,7 @@ def _radius(ours: _Lined, theirs: _Lined, search: _Search, low: float) -> float:
     return low
 
 
-@loop
+@stage
 def _attempt(ours: _Lined, theirs: _Lined, search: _Search, radius: float) -> float:
     """An upper bound on the answer that is within the radius, or else a lower bound beyond it."""
     _restrict(ours, theirs, search, radius)
@@ -221,7 +221,7 @@ def _attempt(ours: _Lined, theirs: _Lined, search: _Search, radius: float) -> fl
     return bound
 
 
-@loop
+@stage
 def _restrict(ours: _Lined, theirs: _Lined, search: _Search, radius: float) -> None:
     """Keep what still serves of the last attempt's matching, and find where neighbours can be."""
     first = stop = 0
@@ -237,7 +237,7 @@ def _restrict(ours: _Lined, theirs: _Lined, search: _Search, radius: float) -> N
             search.first[i], search.stop[i] = first, stop
 
 
-@loop
+@stage
 def _augment(ours: _Lined, root: int, theirs: _Lined, search: _Search, radius: float) -> int:
     """Match one more bar by a shortest path. Returns 0, or the number of bars reached in vain."""
     mate, owner, first, stop, queue, parent, found = search
@@ -259,7 +259,7 @@ def _augment(ours: _Lined, root: int, theirs: _Lined, search: _Search, radius: f
     return size
 
 
-@loop
+@stage
 def _neighbours(
     ours: _Lined, i: int, theirs: _Lined, start: int, stop: int, search: _Search, radius: float
 ) -> Any:
@@ -273,7 +273,7 @@ def _neighbours(
     return count
 
 
-@loop
+@stage
 def _flip(search: _Search, i: int, j: int) -> None:
     """Give j to i, whose old mate goes to the bar that reached it, and so on back to the root."""
     while j >= 0:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tdaflow.core.jit import Bools, Floats, Ints, inline, jit
+from tdaflow.core.jit import Bools, Floats, Ints, jit, part
 from tdaflow.distances.base import Distance, Measure
 
 Formula = Callable[[Ints, Ints], Floats]
@@ -67,7 +67,7 @@ def _listed(wanted: Bools, top: int, bottom: int, upper: bool) -> tuple[Ints, In
     return pairs[0, :size], pairs[1, :size]
 
 
-@inline
+@part
 def add_power(
     total: float, unit: float, weight: float, value: float, p: float
 ) -> tuple[float, float]:

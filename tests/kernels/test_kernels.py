@@ -172,5 +172,6 @@ def test_wkpi_loses_nothing_to_even_weights_on_fine_images(data):
     scores = []
     for mixture in (None, [(0, 0, 1e6, 1e6, 1)]):
         kernel = tda.fit(tda.WkpiKernel(mixture=mixture), cycles, "label")
-        scores.append(tda.cross_validate(tda.pairwise(cycles, kernel), "label", folds=5)["score"])
+        gram = tda.pairwise(cycles, kernel).drop_attrs()  # The score is flattered, yet can fall.
+        scores.append(tda.cross_validate(gram, "label", folds=5)["score"])
     assert scores[0] > scores[1] - 0.03
