@@ -19,12 +19,7 @@ from tdaflow.analysis.plots.canvas import (
     legend,
     positions,
 )
-from tdaflow.analysis.plots.tracks import (
-    SERIES,
-    Track,
-    stack,
-    trace,
-)
+from tdaflow.analysis.plots.tracks import SERIES, Track, stack, trace
 from tdaflow.core.errors import InputError
 
 

@@ -7,15 +7,7 @@ import xarray as xr
 
 from tdaflow.analysis.labels import descriptor_axes, require_dims
 from tdaflow.analysis.plots.bounded import axes_of, entries, require_array, thinned
-from tdaflow.analysis.plots.canvas import (
-    Axes,
-    Figure,
-    caption,
-    colour_bar,
-    paint,
-    positions,
-    text,
-)
+from tdaflow.analysis.plots.canvas import Axes, Figure, caption, colour_bar, paint, positions, text
 from tdaflow.analysis.plots.tracks import Caption, Track, draw_lines, leading_dim, stack
 from tdaflow.core.errors import InputError
 from tdaflow.lazy.describe import describe
