@@ -19,8 +19,9 @@ from tdaflow.core.jit import Floats
 from tdaflow.core.model import Model
 from tdaflow.distances.base import Measure
 from tdaflow.filtrations.base import Filtration
-from tdaflow.lazy.describe import feature_rows, named_descriptors
+from tdaflow.lazy.describe import named_descriptors
 from tdaflow.lazy.diagrams import Diagrams, as_diagrams
+from tdaflow.lazy.evaluation import feature_rows
 from tdaflow.lazy.features import as_dataset, column_names, wide_arrays
 from tdaflow.lazy.pairs.summed import summed_matrix
 from tdaflow.lazy.persistence import computed_persistence

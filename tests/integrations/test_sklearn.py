@@ -108,6 +108,10 @@ def test_mistakes_are_explained():
         step.transform([[(0, 1)]])
     with pytest.raises(tda.InputError, match="same homology"):
         step.fit([[(0, 1)]]).transform([[[(0, 1)], []]])
+    with pytest.raises(tda.InputError, match="leave rows out"):
+        Vectoriser(tda.Entropy(homology=1)).fit_transform(
+            tda.Diagrams.from_list([[], []], coords={"homology": [0, 1]})
+        )
     with pytest.raises(tda.InputError, match="first dimension"):
         step.fit(tda.Diagrams.from_list([[[(0, 1)], []]]).transpose())
 
