@@ -9,7 +9,7 @@ import xarray as xr
 
 from tdaflow.core.errors import InputError, choices
 from tdaflow.lazy.classes import given_labels
-from tdaflow.lazy.labels import bare
+from tdaflow.lazy.zones import bare
 from tdaflow.vectors.base import Descriptor
 
 

@@ -15,8 +15,9 @@ from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Bools, Floats
 from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.contents import Content, Deferred, InMemory
-from tdaflow.lazy.labels import Label, Labels, keeping_zones, labelled, one_each
+from tdaflow.lazy.labels import Label, Labels, labelled, one_each
 from tdaflow.lazy.selection import CELL, Selectable
+from tdaflow.lazy.zones import keeping_zones
 
 _FEW_BARS = 2**16
 """Up to so many bars, a pass over them takes about as long as starting Dask."""

@@ -14,10 +14,10 @@ from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
 from tdaflow.core.model import Finite, Positive
 from tdaflow.lazy.chunking import BLOCK_BYTES
-from tdaflow.lazy.labels import bare, zone_of, zoned
 from tdaflow.lazy.prepare import Preparation
 from tdaflow.lazy.spacing import duration, times_of
 from tdaflow.lazy.tasks import Index, chunk_of, from_tasks, shape_at, spans
+from tdaflow.lazy.zones import bare, zone_of, zoned
 
 _MICROSECONDS = "microseconds since 1970-01-01"
 

@@ -40,12 +40,8 @@ def resources() -> Resources:
     workers: Any = ()
     if distributed := _distributed():
         with suppress(ValueError):  # There is no client.
-            workers = (
-                distributed.default_client()
-                .scheduler_info(n_workers=-1)
-                .get("workers", {})
-                .values()
-            )
+            cluster = distributed.default_client().scheduler_info(n_workers=-1)
+            workers = cluster.get("workers", {}).values()
     if sizes := [(w["memory_limit"] or machine_memory(), w["nthreads"]) for w in workers]:
         return Resources(sum(n for _, n in sizes), *min(sizes, key=lambda s: s[0] / s[1]))
     serial = dask.config.get("scheduler", None) in _SERIAL

@@ -15,7 +15,8 @@ from dask.tokenize import normalize_token
 from tdaflow.core.errors import SelectionError, choices
 from tdaflow.lazy.blocks import assembled
 from tdaflow.lazy.contents import Content, Deferred, InMemory
-from tdaflow.lazy.labels import Labels, explained, keeping_zones, labelled
+from tdaflow.lazy.labels import Labels, explained, labelled
+from tdaflow.lazy.zones import keeping_zones
 
 CELL = "_cell"
 

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from tdaflow.core.errors import InputError
-from tdaflow.lazy.labels import bare
+from tdaflow.lazy.zones import bare
 
 
 @dataclass(frozen=True, eq=False, repr=False)

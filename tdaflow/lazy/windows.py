@@ -12,8 +12,9 @@ import xarray as xr
 
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.jit import Bools
-from tdaflow.lazy.labels import Label, Labels, bare, zone_of
+from tdaflow.lazy.labels import Label, Labels
 from tdaflow.lazy.spacing import ascending, times_of
+from tdaflow.lazy.zones import bare, zone_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
