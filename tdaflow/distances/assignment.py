@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdaflow.core.jit import Floats, Ints, jit, stage
+from tdaflow.core.jit import Floats, Ints, jit, part, stage
 from tdaflow.distances.matching import Side
 
 _CAP = 3.0
@@ -41,7 +41,7 @@ class _Market(NamedTuple):
     price: Floats
     costs: Floats
     kept: Ints
-    """Row k of ``costs`` is from our bar ``kept[k]``. The rows of large diagrams do not all fit."""
+    """The k-th run of ``costs`` is from our bar ``kept[k]``. Not all may fit."""
 
 
 class _Paths(NamedTuple):
@@ -57,54 +57,68 @@ class _Paths(NamedTuple):
     """For each settled j, its price less the length of its path."""
 
 
+class _Room(NamedTuple):
+    """The memory of an assignment. The first three have a row for each side."""
+
+    mates: Ints
+    exits: Floats
+    prices: Floats
+    costs: Floats
+    kept: Ints
+    paths: _Paths
+
+
 @jit
 def assign(ours: Side, theirs: Side, norms: Norms, unit: float) -> Ints:
     """The mate of each of our bars, or -1, to within rounding errors relative to unit^p."""
-    n, m, unit = (
-        len(ours.halves),
-        len(theirs.halves),
-        max(unit, 1e-308),
-    )  # So that 1/unit is finite.
-    mate, owner = np.full(n, -1), np.full(m, -1)
-    our_exits, their_exits = _exits(ours, norms, unit), _exits(theirs, norms, unit)
+    n, m, unit = len(ours.halves), len(theirs.halves), max(unit, 1e-308)  # 1/unit must be finite.
+    whole, real = np.full((5, max(n, m)), -1), np.zeros((6, max(n, m)))
+    mates, exits, prices = whole[:2], real[:2], real[2:4]
+    _exits(ours, norms, unit, exits[0, :n])
+    _exits(theirs, norms, unit, exits[1, :m])
     if _in_line(ours, theirs):
-        _align(ours, theirs, norms, unit, our_exits, their_exits, mate)
-        return mate
-    # From equal prices each bar wants its nearest neighbour, and few compete.
-    prices = _settle(ours, theirs, norms, unit, mate, owner, our_exits, np.zeros(m))
-    _settle(theirs, ours, norms, unit, owner, mate, their_exits, prices)
-    return mate
+        _align(ours, theirs, norms, unit, exits[0, :n], exits[1, :m], mates[0])
+    else:
+        costs = np.empty(min(n * m, _KEPT_COSTS + max(n, m)))
+        paths = _Paths(real[4], real[4].view(np.int64), whole[2], whole[3], real[5])
+        _trade(ours, theirs, norms, unit, _Room(mates, exits, prices, costs, whole[4], paths))
+    return mates[0, :n]
 
 
-@jit
-def _settle(
-    ours: Side,
-    theirs: Side,
-    norms: Norms,
-    unit: float,
-    mate: Ints,
-    owner: Ints,
-    exits: Floats,
-    price: Floats,
-) -> Floats:
-    """Bring in each of our free bars. Returns the prices at which theirs keep what they hold."""
-    n, m = len(mate), len(owner)
-    rows = min(n, _KEPT_COSTS // m + 1)
-    market = _Market(mate, owner, exits, price, np.empty((rows, m)), np.full(rows, -1))
-    whole, real = np.empty((2, m), np.int64), np.empty((2, m))
-    paths = _Paths(real[0], real[0].view(np.int64), whole[0], whole[1], real[1])
-    for k in range(n):  # A scattered order has shorter searches than the order of length.
-        if mate[k * _PRIME % n] < 0:
-            _augment(k * _PRIME % n, ours, theirs, norms, unit, market, paths)
-    prices = np.empty(n)
-    for i, j in enumerate(mate):
-        if j < 0:
-            prices[i] = -exits[i]
-        else:
-            edge = Side(theirs.births[j : j + 1], theirs.deaths[j : j + 1], theirs.halves)
-            _edges(ours.births[i], ours.deaths[i], edge, norms, unit, prices[i : i + 1])
-            prices[i] = -(prices[i] + price[j])
-    return prices
+@stage
+def _trade(ours: Side, theirs: Side, norms: Norms, unit: float, room: _Room) -> None:
+    """Bring in our bars, and then theirs that are still free.
+
+    Their prices start equal, so that each bar wants its nearest neighbour and few compete.
+    """
+    mates, exits, prices, costs, _, paths = room
+    for us in range(2):
+        n, m, them = len(ours.halves), len(theirs.halves), 1 - us
+        kept = room.kept[: min(n, len(costs) // m)]
+        for slot in range(len(kept)):
+            kept[slot] = -1
+        market = _Market(mates[us], mates[them, :m], exits[us], prices[them, :m], costs, kept)
+        for k in range(n):  # A scattered order has shorter searches than the order of length.
+            if market.mate[k * _PRIME % n] < 0:
+                _augment(k * _PRIME % n, ours, theirs, norms, unit, market, paths)
+        # At these prices of ours, each of their bars that is taken holds the one that it wants.
+        for i in range(n if us == 0 else 0):
+            j, prices[us, i] = market.mate[i], -market.exits[i]
+            if j >= 0:
+                cost = costs[_fetch(i, ours, theirs, norms, unit, market) + j]
+                prices[us, i] = -(cost + market.price[j])
+        ours, theirs = theirs, ours
+
+
+@part
+def _fetch(i: int, ours: Side, theirs: Side, norms: Norms, unit: float, market: _Market) -> int:
+    """Where the costs from our bar i to all of theirs start, once they are among those kept."""
+    slot, m = i if i < len(market.kept) else i % len(market.kept), len(market.price)
+    if market.kept[slot] != i:
+        market.kept[slot] = i
+        costs = market.costs[slot * m : (slot + 1) * m]
+        _edges(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
+    return slot * m
 
 
 @stage
@@ -112,18 +126,15 @@ def _augment(
     root: int, ours: Side, theirs: Side, norms: Norms, unit: float, market: _Market, paths: _Paths
 ) -> None:
     """Bring in one more bar, by the shortest path that ends at a free bar or at the diagonal."""
-    mate, owner, exits, price, _, kept = market
+    mate, owner, exits, price, _, _ = market
     reach, bits, parent, settled, discounts = paths
-    for j in range(len(reach)):
+    bits = bits[: len(price)]
+    for j in range(len(price)):
         reach[j] = np.inf
     # Starting above the cap keeps every length positive.
     i, j, count, length, leaver, leaving = root, -1, 0, _CAP + 1, root, np.inf
     while True:
-        slot = i if i < len(kept) else i % len(kept)
-        costs = market.costs[slot]
-        if kept[slot] != i:
-            kept[slot] = i
-            _edges(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
+        costs = market.costs[_fetch(i, ours, theirs, norms, unit, market) :]
         if j >= 0:
             settled[count], discounts[count], count = j, price[j] - length, count + 1
             length -= costs[j] + price[j]
@@ -248,14 +259,13 @@ def _powers(lengths: Floats, p: float) -> None:
         lengths[j] = lengths[j] if lengths[j] < _CAP else _CAP
 
 
-@jit
-def _exits(side: Side, norms: Norms, unit: float) -> Floats:
+@stage
+def _exits(side: Side, norms: Norms, unit: float, out: Floats) -> None:
     """The cost of sending each bar to the diagonal."""
-    slant, exits = 2 ** (1 / norms.ground), np.empty(len(side.halves))
-    for bar in range(len(exits)):
-        exits[bar] = side.halves[bar] / unit * slant
-    _powers(exits, norms.p)
-    return exits
+    slant = 2 ** (1 / norms.ground)
+    for bar in range(len(out)):
+        out[bar] = side.halves[bar] / unit * slant
+    _powers(out, norms.p)
 
 
 @stage

@@ -66,7 +66,7 @@ class FisherDistance(PairByPair, Distance):
         return {"sigma": typical_spacing(training.sample(SAMPLE)[0])}
 
     def cost(self, bars: float) -> Cost:
-        seconds = 5e-7 + 6e-8 * bars + 1.2e-9 * bars**2
+        seconds = 5e-7 + 6e-8 * bars + 1.5e-9 * bars**2
         return Cost(seconds, 1e-6 + seconds, 8 + 56 * bars)
 
     def summarise(self, bars: Bars) -> Smoothed:
