@@ -65,9 +65,14 @@ class Ledger:
     def finished(self, note: dict[str, Any] | None, apart: bool) -> Self:
         """The same with each growing file limited to the lines that are finished now."""
         ends, waiting = {}, []
+        follows = len(self.files) > 1 and not apart  # The file before it has ended its last line.
         for file in unfinished.live(self.files, apart):
             name = repr(file)
-            if note is None or not self._was_taken(name, note):
+            ends[name] = self.stamps[name][0]
+            # A file that is replaced, not extended, may never show a line that waited again.
+            if note is None or (
+                not self._was_taken(name, note) and (follows or _begins_as_noted(file, note))
+            ):
                 ends[name], is_cut = unfinished.finished_bytes(file, growing=note is not None)
                 waiting += [name] * is_cut
         files = [replace(file, end=ends.get(repr(file))) for file in self.files]
@@ -75,11 +80,11 @@ class Ledger:
 
     def note(self, complete: bool) -> dict[str, Any]:
         """What a store keeps. Unless it took every row, any change means reading all the files."""
-        note = {"reading": self.reading, "stamps": self.stamps, "waiting": self.waiting}
-        if not complete:
-            return note | {"limits": self.limits, "heads": {}}
         last = self.files[-_LIKELY_TO_GROW:] if len(self.files) > 1 else []
-        return note | {"heads": {repr(f): _head(f, self.stamps[repr(f)][0]) for f in last}}
+        growing = {repr(f): f for f in (*last, *(f for f in self.files if f.end is not None))}
+        heads = {name: _head(file, self.stamps[name][0]) for name, file in growing.items()}
+        note = {"reading": self.reading, "stamps": self.stamps, "heads": heads}
+        return note | {"waiting": self.waiting} | ({} if complete else {"limits": self.limits})
 
     def additions(self, note: dict[str, Any]) -> list[File] | None:
         """The files that are new, or have grown at their end. None if anything else happened."""
@@ -91,8 +96,8 @@ class Ledger:
             name = repr(file)
             if self._was_taken(name, note) or (name in self.waiting and self._is_same(name, note)):
                 continue
-            size, old, head = self.stamps[name][0], before.get(name), note["heads"].get(name)
-            if old is not None and not (size > old[0] and head and head == _head(file, old[0])):
+            old = before.get(name)
+            if old and not (self.stamps[name][0] > old[0] and _begins_as_noted(file, note)):
                 return None
             added.append(file)
         if "limits" in note and (added or note["limits"] != self.limits):
@@ -105,6 +110,11 @@ class Ledger:
 
     def _was_taken(self, name: str, note: dict[str, Any]) -> bool:
         return self._is_same(name, note) and name not in note.get("waiting", ())
+
+
+def _begins_as_noted(file: File, note: dict[str, Any]) -> bool:
+    head = note["heads"].get(name := repr(file))
+    return head is not None and head == _head(file, note["stamps"][name][0])
 
 
 def _head(file: File, size: int) -> str | None:

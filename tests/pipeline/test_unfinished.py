@@ -25,7 +25,7 @@ def taken(project):
 @pytest.mark.parametrize("name", ["rows", "next"])
 def test_a_cut_line_raises_no_alert_and_no_error(tmp_path, cut, name):
     project = Project(tmp_path, ("persistence", "describe", "monitor"))
-    project.feed(ROWS[:120].round(3))
+    (tmp_path / "data/rows.csv").write_text(text(ROWS[:120]))
     project.run()
     file, whole = tmp_path / f"data/{name}.csv", text(ROWS[120 * (name == "next") :])
     file.write_text(whole[:-cut])
@@ -50,10 +50,12 @@ def test_a_short_last_line_is_taken_once_its_file_has_rested(tmp_path):
     assert len(taken(project)) == 51
 
 
-def test_exports_that_never_end_their_last_line_are_taken_whole(tmp_path):
+@pytest.mark.parametrize("name", ["{}.csv", "latest.csv"])
+def test_exports_that_never_end_their_last_line_are_taken_whole(tmp_path, name):
     project = Project(tmp_path)
-    for day in range(4):
-        (tmp_path / f"data/{day}.csv").write_text(text(ROWS[24 * day :][:24]).rstrip())
+    for day in range(3):
+        export = text(ROWS[24 * day :][:24]).rstrip()
+        (tmp_path / "data" / name.format(day)).write_text(export[:-2] if day else export)
         project.run()
         assert len(taken(project)) == 24 * day + 24
 
