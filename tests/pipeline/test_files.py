@@ -1,10 +1,11 @@
-"""Tables that a pipeline exports."""
+"""Tables and pages of a pipeline's results."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import tdaflow as tda
+from tdaflow.pipeline.page import page
 from tests.projects import Project, table
 
 
@@ -39,3 +40,4 @@ def test_a_score_has_a_row_for_each_fold(project, tmp_path):
     project.run()
     sheet = pd.read_csv(project.folder / "sheet.csv")
     assert sheet.query("feature == 'fold_score'")["value"].tolist() == [1, 1, 1]
+    assert "1.000 in 3 folds" in page(tda.Pipeline(project.pipeline))
