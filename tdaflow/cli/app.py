@@ -31,11 +31,17 @@ class _Command(click.Command):
         # Imports make no garbage, and searching them for it would add a third to their time.
         gc.disable()
         try:
+            import dask.threaded
+
             import_module("tdaflow.pipeline")
         finally:
             gc.freeze()
             gc.enable()
-        return super().invoke(context)
+        # Left to choose, Dask would import all of `distributed` to look for a client.
+        threads = {"scheduler": dask.threaded.get, "array.rechunk.method": "tasks"}
+        is_chosen = context.params.get("scheduler") or dask.config.get("scheduler", None)
+        with dask.config.set({} if is_chosen else threads):
+            return super().invoke(context)
 
 
 class _Commands(click.Group):

@@ -141,6 +141,16 @@ def test_help_loads_no_heavy_library():
     assert not any(name in result.stderr for name in ("numpy", "dask", "pydantic"))
 
 
+def test_a_run_on_threads_loads_no_library_that_it_does_not_need(tmp_path):
+    project = Project(tmp_path, STEPS)
+    project.feed(table(200))
+    command = [sys.executable, "-X", "importtime", "-m", "tdaflow", "run", project.pipeline]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition(" ")[2] for line in result.stderr.splitlines()}
+    assert "xarray" in loaded
+    assert not loaded & {"distributed", "matplotlib", "rich", "sklearn"}
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_progress_bars(tmp_path):
     project = Project(tmp_path)
