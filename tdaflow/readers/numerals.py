@@ -106,6 +106,18 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(np.int64) if is_whole else values
 
 
+def without_markers(cells: pa.Array, missing: Collection[str | float] = ()) -> pa.Array:
+    """Text without padding, and with null for the usual markers and those in ``missing``."""
+    text = trimmed(cells)
+    absent = pa.array([*MISSING, *(str(marker).lower() for marker in missing)])
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), absent), None, text)
+
+
+def first_fault(text: pa.Array) -> int:
+    """The position of the first cell that is not a number, which Arrow's error leaves out."""
+    return bisect_left(range(len(text)), True, key=lambda n: cast(text[: n + 1], "float64") is None)
+
+
 def _codes(missing: Collection[str | float], decimal: str) -> list[float]:
     """The markers of missing values that would pass for numbers."""
     codes = []
@@ -123,9 +135,7 @@ def _parsed(rows: Rows, column: int, decimal: str, missing: Collection[str | flo
 
     if (parsed := cast(pointed(rows[column]), "float64")) is not None:
         return parsed
-    text = trimmed(rows[column])
-    absent = pa.array([*MISSING, *(str(marker).lower() for marker in missing)])
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), absent), None, text)
+    text = without_markers(rows[column], missing)
     if (parsed := cast(pointed(text), "float64")) is not None:
         return parsed
     ungrouped = pc.replace_substring_regex(text, rf"[^-−\d{decimal}]", "")
@@ -133,7 +143,7 @@ def _parsed(rows: Rows, column: int, decimal: str, missing: Collection[str | flo
     text = pointed(pc.replace_substring(text, "−", "-"))
     if (parsed := cast(text, "float64")) is not None:
         return parsed
-    row = bisect_left(range(len(text)), True, key=lambda n: cast(text[: n + 1], "float64") is None)
+    row = first_fault(text)
     raise InputError(
         f"{rows.cite(row, column)}, which is not a number with the decimal mark {decimal!r}. "
         "Correct it, add it to the option `missing`, or list only other columns."

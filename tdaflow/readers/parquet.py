@@ -131,7 +131,7 @@ def open_parquet(file: File) -> Parquet:
         schema, length = opened.schema_arrow, opened.metadata.num_rows
     implied: Implied = {
         key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-        for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.path)
+        for key, value in re.findall(r"([^/=]+)=([^/]*)/", repr(file))
     }
     # pandas keeps an index of evenly spaced integers only as a note.
     for index in (schema.pandas_metadata or {}).get("index_columns", ()):

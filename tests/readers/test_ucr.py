@@ -37,6 +37,7 @@ def read(tmp_path):
     [
         "1\t0\t3\t1\n-1\t5\tNaN\tNaN\n",
         "\ufeff1,0,3,1\r\n\r\n-1,5,,\r\n",
+        "1, +0, 3., .1E1\n-1, 5, ?, nan\n",
         "  1.0e+00  0  3  1\r -1.0e+00  5",
         "@timeStamps true\n@classLabel true 1 -1\n@data\n(0,0),(1,3),(2,1):1\n(10:30,5):-1\n",
     ],
@@ -105,3 +106,10 @@ def test_labels_that_are_not_utf_8_are_refused_rather_than_merged(tmp_path):
     (tmp_path / "a.tsv").write_bytes("# é\né\t1\t2\nè\t3\t4\n".encode("cp1252"))
     with pytest.raises(tda.InputError, match=r"line 2: .*utf-8"):
         tda.read_ucr(tmp_path)
+
+
+def test_a_token_in_the_address_stays_out_of_the_labels(tmp_path, web):
+    for name in "ab":
+        (tmp_path / f"{name}.tsv").write_text("1\t2\t3\n")
+    samples = tda.read_ucr([f"http://{web}/{name}.tsv?token=secret" for name in "ab"])
+    assert samples.coords["file"].values.tolist() == ["a.tsv", "b.tsv"]

@@ -33,7 +33,7 @@ def long(
     pieces: list[Piece], times: Times, ids: Ints, count: int, duplicates: str | None
 ) -> tuple[Any, Times]:
     """The ``(time, id, channel)`` values of rows with ``count`` different ids, and their times."""
-    cells, unique = pd.factorize(times, sort=True)
+    cells, unique = _ranked(times)
     # Blocks follow the order of the rows, so that each needs few parts of the files.
     by_id = np.count_nonzero(ids[1:] != ids[:-1]) < 2 * count
     if by_id:
@@ -45,6 +45,16 @@ def long(
     cells = _distinct(cells)
     values = _placed(pieces, rows, cells, (count, len(unique)) if by_id else (len(unique), count))
     return values.swapaxes(0, 1) if by_id else values, unique
+
+
+def _ranked(times: Times) -> tuple[Ints, Times]:
+    """Each time's place among the distinct ones, and those."""
+    if not (times[1:] >= times[:-1]).all():
+        return pd.factorize(times, sort=True)
+    opens = np.append(True, times[1:] != times[:-1])
+    places = np.cumsum(opens)
+    places -= 1
+    return places, times[opens]
 
 
 def _distinct(keys: Any) -> Any:
@@ -161,7 +171,9 @@ def _load(pieces: Sequence[Piece]) -> Floats:
 
 def _block(loaded: list[Floats], moves: Sequence[Any], shape: tuple[int, ...]) -> Floats:
     cells = shape[0] * shape[1]
-    if len(moves) == 1 and all(isinstance(at, slice) and at == slice(0, cells) for at in moves[0]):
+    if len(moves) == 1 and all(
+        isinstance(at, slice) and at == slice(0, cells, 1) for at in moves[0]
+    ):
         return loaded[0][:cells].reshape(shape)
     block = np.full((cells, shape[2]), np.nan)
     for values, (source, target) in zip(loaded, moves, strict=True):
@@ -178,7 +190,7 @@ def _array(positions: Any) -> Ints:
 def _index(positions: Any) -> Any:
     """The positions as a slice if they are evenly spaced, which keeps them out of the graph."""
     if isinstance(positions, range):
-        return slice(positions.start, positions.stop)
+        return slice(positions.start, positions.stop, 1)
     steps = np.diff(positions)
     if not len(steps) or (steps != steps[0]).any():
         return positions.astype(np.int32)

@@ -71,7 +71,7 @@ def choose_columns(table: Table, request: Request) -> Columns:
     lacking = [name for name in asked if isinstance(name, str) and not table.has(name)]
     lacking = lacking if len(lacking) < len(asked) else []
     values = [None if name in lacking else table.find(name) for name in asked]
-    free = [j for j in range(len(table.names)) if j != id and j not in values]
+    free = sorted({*range(len(table.names))} - {id, *values})
     if request.time is not None:
         time = [table.find(name) for name in request.time]
     else:
@@ -79,9 +79,9 @@ def choose_columns(table: Table, request: Request) -> Columns:
     wordy = []
     if request.columns is None:
         named = [j for j in free if j not in time and table.names[j] and not table.is_implied(j)]
-        values = [j for j in named if kind(j) in ("number", "empty")]
-        wordy = [folded(table.names[j]) for j in named if j not in values]
-        channels = [table.names[j] for j in named if j in values]
+        numeric = [j for j in named if kind(j) in ("number", "empty")]
+        wordy = [folded(table.names[j]) for j in {*named} - {*numeric}]
+        values, channels = [*numeric], [table.names[j] for j in numeric]
     else:
         channels = [a if isinstance(a, str) else table.names[table.find(a)] for a in asked]
     if not values:
