@@ -45,12 +45,16 @@ def ahead(
         yield from map(function, items)
         return
 
-    with ThreadPoolExecutor(threads) as workers, ThreadPoolExecutor(1) as feeder:
+    feeder, workers = ThreadPoolExecutor(1), ThreadPoolExecutor(threads)
 
-        def begin() -> Future[Result] | None:
-            return next((workers.submit(function, item) for item in items), None)
+    def begin() -> Future[Result] | None:
+        return next((workers.submit(function, item) for item in items), None)
 
+    try:
         begun = deque(feeder.submit(begin) for _ in range(_AHEAD))
         while (work := begun.popleft().result()) is not None:
             begun.append(feeder.submit(begin))
             yield work.result()
+    finally:
+        feeder.shutdown(cancel_futures=True)
+        workers.shutdown(cancel_futures=True)

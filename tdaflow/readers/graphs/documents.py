@@ -7,6 +7,7 @@ from functools import partial
 from itertools import groupby, islice
 from typing import IO, Any, NamedTuple
 
+import google_crc32c
 import numpy as np
 
 from tdaflow.core.errors import InputError
@@ -80,11 +81,10 @@ def read_documents(
             ids.append(str(place) if listing.name is None else listing.name)
             labels.append(listing.labels)
             shapes.append((graph.vertices, len(graph.ends)))
-            places.append((file, place))
+            places.append((file, place, _checksum(graph)))
             vertex_names |= dict.fromkeys(graph.vertex_values)
             edge_names |= dict.fromkeys(graph.edge_values)
-            arrays = (graph.ends, *graph.vertex_values.values(), *graph.edge_values.values())
-            nbytes += _GRAPH_BYTES + sum(array.nbytes for array in arrays)
+            nbytes += _GRAPH_BYTES + sum(array.nbytes for array in _arrays(graph))
             kept.append(graph)
             if nbytes > passes.KEPT_BYTES:
                 kept.clear()
@@ -97,7 +97,7 @@ def read_documents(
     def loader(span: slice) -> Loader:
         if kept:
             return held(packed(kept[span]).padded(vertex_names, edge_names))
-        return partial(_load, kind, places[span], shapes[span], vertex_names, edge_names)
+        return partial(_load, kind, places[span], vertex_names, edge_names)
 
     return GraphCollection.from_spans(
         loader,
@@ -123,16 +123,25 @@ def _graphs_in(file: File, kind: Format) -> Generator[tuple[Listing, Edges]]:
 
 def _load(
     kind: Format,
-    places: list[tuple[File, int]],
-    shapes: list[tuple[int, int]],
+    places: list[tuple[File, int, int]],
     vertex_names: Mapping[str, None],
     edge_names: Mapping[str, None],
 ) -> GraphBlock:
     graphs: list[Edges] = []
     for file, group in groupby(places, lambda place: place[0]):
-        wanted, before = [place for _, place in group], len(graphs)
+        _, wanted, checksums = zip(*group, strict=True)
         with closing(_graphs_in(file, kind)) as found:
-            graphs += [graph for _, graph in islice(found, wanted[0], wanted[-1] + 1)]
-        if [(g.vertices, len(g.ends)) for g in graphs[before:]] != shapes[before:][: len(wanted)]:
+            again = [graph for _, graph in islice(found, wanted[0], wanted[-1] + 1)]
+        if tuple(map(_checksum, again)) != checksums:
             raise file.changed()
+        graphs += again
     return packed(graphs).padded(vertex_names, edge_names)
+
+
+def _arrays(graph: Edges) -> tuple[np.ndarray, ...]:
+    return graph.ends, *graph.vertex_values.values(), *graph.edge_values.values()
+
+
+def _checksum(graph: Edges) -> int:
+    """By which a graph that was rewritten is noticed."""
+    return google_crc32c.extend(graph.vertices, b"".join(map(np.ndarray.tobytes, _arrays(graph))))

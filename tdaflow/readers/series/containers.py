@@ -66,10 +66,10 @@ class Container(ABC):
 
     def lazy(self, array: xr.DataArray, stored: xr.Dataset, time: Hashable | None) -> da.Array:
         """The values of a decoded array. ``time`` is the stored variable that labels its time."""
-        dtype = np.result_type(array.dtype, np.float32)
+        dtype = array.dtype if array.dtype.kind == "f" else np.dtype(np.float64)
         if not array.size:
             return da.empty(array.shape, dtype=dtype)
-        chunks = self._chunks(array)
+        chunks = self._chunks(array, dtype)
         regions = [spans(sizes) for sizes in chunks]
 
         def call(index: Index) -> tuple[Any, ...]:
@@ -82,15 +82,15 @@ class Container(ABC):
 
         return from_tasks("read", call, chunks, dtype=dtype)
 
-    def _chunks(self, array: xr.DataArray) -> Any:
+    def _chunks(self, array: xr.DataArray, dtype: np.dtype) -> Any:
         """Chunks of a task's size that split no stored one."""
         if self._is_read_whole(array):
             cure = "Copy it to a local disk, uncompressed."
-            require_memory(2 * array.nbytes, "can only be read whole, which", cure)
+            require_memory(2 * array.size * dtype.itemsize, "can only be read whole, which", cure)
             return [(length,) for length in array.shape]
         stored = array.encoding.get("chunks") or array.encoding.get("chunksizes")
-        slabs = block_shape(array.shape, BLOCK_BYTES // array.dtype.itemsize)
-        limits = BLOCK_BYTES, array.dtype, stored
+        slabs = block_shape(array.shape, BLOCK_BYTES // dtype.itemsize)
+        limits = BLOCK_BYTES, dtype, stored
         return da.core.normalize_chunks("auto" if stored else slabs, array.shape, *limits)
 
     def _chunk(

@@ -89,8 +89,9 @@ class Scanner:
 
     def scan_all(self, files: Sequence[File]) -> list[Scan]:
         """The scans of the files that have rows. Those that are clear settle those that are not."""
-        # Remote files cost mostly waiting, and small local ones mostly Python.
-        found = list(passes.ahead(self._attempt, files, 1 if files[0].is_local else 8))
+        found = list(
+            passes.ahead(self._attempt, files, _threads_for(files[0]) if len(files) > 1 else 1)
+        )
         shown = {
             (delimiter, *item)
             for delimiter, scan in found
@@ -171,6 +172,14 @@ class Scanner:
     def _kept(self, piece: Piece) -> Piece:
         is_dropped = self.room < 0 and piece.part.file.is_seekable
         return replace(piece, held=None) if is_dropped else piece
+
+
+def _threads_for(file: File) -> int | None:
+    """How many files like this one to scan at once. None stands for one on each core."""
+    if not file.is_local:
+        return 8  # They cost mostly waiting.
+    # A small file costs mostly Python, and a large one has threads for its own parts.
+    return None if passes.PART_BYTES / 8 < file.info["size"] < 2 * passes.PART_BYTES else 1
 
 
 def _scanned(

@@ -111,9 +111,10 @@ def test_an_inconsistent_file_is_named_with_its_problem(tmp_path, suffix, text, 
         FORMATS[suffix][1](tmp_path)
 
 
-def test_a_file_that_changes_after_the_survey_is_noticed(tmp_path, streamed):
-    nx.write_gml(GRAPHS[0], tmp_path / "g.gml")
+@pytest.mark.parametrize("other", [nx.path_graph(3), nx.star_graph(3)], ids=["size", "edges"])
+def test_a_file_that_changes_after_the_survey_is_noticed(tmp_path, streamed, other):
+    nx.write_gml(nx.path_graph(4), tmp_path / "g.gml")
     graphs = tda.read_gml(tmp_path)
-    nx.write_gml(GRAPHS[2], tmp_path / "g.gml")
+    nx.write_gml(other, tmp_path / "g.gml")
     with pytest.raises(tda.InputError, match=r"g\.gml changed while it was being read"):
-        bars(graphs)
+        graphs.digests().compute()
