@@ -27,6 +27,7 @@ Order = Annotated[float, Field(ge=1)]
 HomologyWeights = Annotated[dict[NonNegativeInt, Positive], Field(min_length=1)]
 
 _SLICE_BYTES = 2**23
+"""Of prepared diagrams, where an eager call need not hold them all."""
 
 
 class Cost(NamedTuple):
@@ -184,10 +185,8 @@ class Measure(DiagramSpec):
             return plain(self.of_bars(b, a, warn=warn).T)
         # The longer side is prepared a slice at a time, which keeps it in the cache.
         columns = self.prepare(b, warn, height)
-        step = max(width, 64)
-        if height > step:
-            step = max(step, int(_SLICE_BYTES / (1 + self.cost(len(a.points) / height).nbytes)))
-        if height <= step:
+        nbytes = 1 + self.cost(len(a.points) / max(1, height)).nbytes
+        if height <= (step := max(width, 64, int(_SLICE_BYTES / nbytes))):
             return self.between(self.prepare(a, warn, width), columns)
         slices = (a.part(top, top + step) for top in range(0, height, step))
         return np.concatenate([self.between(self.prepare(s, warn, width), columns) for s in slices])

@@ -18,7 +18,7 @@ from tdaflow.core.steps import Steps
 from tdaflow.distances.pairs import add_power, tabulate
 
 GROUP = 256
-"""Functions that are swept together. The cells of two groups fit a core's own cache."""
+"""Functions that are swept together. The cells of two groups take 1 MB, a core's own cache."""
 _MANY = 24
 """From this many partners on, sweeping repays the sorting that it needs."""
 
@@ -55,8 +55,9 @@ def interleaved(curves: Curves, p: float, partners: float) -> Curves:
     if p not in (1, 2) or partners < _MANY:
         return curves
     (points, offsets), size = curves.functions, curves.size
-    views = (offsets[view * size : (view + 1) * size + 1] for view in range(curves.views))
-    return curves._replace(streams=tuple(_stream(points[v[0] : v[-1]], v - v[0]) for v in views))
+    cuts = (offsets[view * size : (view + 1) * size + 1] for view in range(curves.views))
+    streams = tuple(_stream(points[cut[0] : cut[-1]], cut - cut[0]) for cut in cuts)
+    return curves._replace(streams=streams)
 
 
 def curve_tile(a: Curves, b: Curves, p: float, upper: bool) -> Floats:
@@ -168,13 +169,8 @@ def _sweep(
         i, j = i + np.uint64(1 - side), j + np.uint64(side)
         now, member = min(s, t), ours + side * (theirs - ours)
         own, other = room[side], room[side if alone else 1 - side]
-        since, level, row, lasts, levels = (
-            own[0, member],
-            own[1, member],
-            own[2 + member],
-            other[0],
-            other[1],
-        )
+        since, level, row = own[0, member], own[1, member], own[2 + member]
+        lasts, levels = other[0], other[1]
         # Spare cells cost less than the scalar end of a vector loop.
         width = opposite[0] + side * (opposite[1] - opposite[0])
         for k in range(-(-width // 32) * 32):
