@@ -1,8 +1,7 @@
 """Times as people write them, to datetime64 in naive UTC."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -99,17 +98,14 @@ def dates(
         return _counted(rows, column, time_format, decimal), is_utc
     if is_typed or (time_format is None and is_text(cells)):
         # A cast that fails is slow, so the first cell chooses which to try.
-        for tz in (
-            ["UTC" if getattr(cells.type, "tz", None) else None] if is_typed else (None, "UTC")
-        ):
+        for tz in ["UTC"] if getattr(cells.type, "tz", None) else [None, "UTC"]:
             to = pa.timestamp("ns", tz)
             if cast(cells[:1], to) is not None and (parsed := cast(cells, to)) is not None:
                 return parsed.to_numpy(zero_copy_only=False), np.full(len(rows), bool(tz))
     if is_text(cells):
-        spelling = time_format or _spelling(
-            cells[0].as_py(), dayfirst, partial(rows.cite, 0, column)
-        )
-        if spelling and (times := _rearranged(cells, spelling)) is not None:
+        spelling = time_format or _format_of(cells[0].as_py(), bool(dayfirst))
+        is_guess = not time_format and _is_guess(spelling, dayfirst)
+        if spelling and not is_guess and (times := _rearranged(cells, spelling)) is not None:
             return times, np.zeros(len(rows), bool)
     return _spelt(rows, column, time_format, dayfirst)
 
@@ -164,10 +160,13 @@ def _spelt(
     times, zoned = np.empty(len(text), "M8[ns]"), np.zeros(len(text), bool)
     left = np.arange(len(text))
     for _ in range(_MOST_FORMATS):
-        cite = partial(rows.cite, left[0], column)
-        spelling = time_format or _spelling(text[left[0]], dayfirst, cite)
+        spelling = time_format or _format_of(text[left[0]], bool(dayfirst))
         if spelling is None:
             break
+        # Dates like these may begin below the rows that were searched for their order.
+        for row in left.tolist() if not time_format and _is_guess(spelling, dayfirst) else ():
+            if (found := _YEAR_LAST.match(text[row])) and int(found["a"]) != int(found["b"]):
+                raise _doubt(rows.cite(row, column))
         try:
             parsed = pd.to_datetime(text[left], format=spelling, errors="coerce", utc=True)
         except (ValueError, re.error) as error:
@@ -187,12 +186,9 @@ def _spelt(
     )
 
 
-def _spelling(cell: str, dayfirst: bool | None, cite: Callable[[], str]) -> str | None:
-    """The format of one cell, which may come after dates that showed no order of day and month."""
-    found = _YEAR_LAST.match(cell)
-    if dayfirst is None and found and int(found["a"]) != int(found["b"]):
-        raise _doubt(cite())
-    return _format_of(cell, bool(dayfirst))
+def _is_guess(spelling: str | None, dayfirst: bool | None) -> bool:
+    """Whether the month comes first in this format only because nothing said otherwise."""
+    return dayfirst is None and re.match("%m.%d", spelling or "") is not None
 
 
 @lru_cache(256)

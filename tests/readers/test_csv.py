@@ -124,6 +124,7 @@ def test_every_spelling_gives_the_same_series(read, name, columns):
         ('t,x,note\n1,2,"open\n2,3,b\n', "line 2: a quote is never closed"),
         ('t,x,note\n1,2,"open\n2,3,"b"\n3,4,c\n', "line 2: a quote is never closed"),
         (HEAD + ROWS[0] * 20 + "01/02/2024 10:30,1,2\n", "line 22: .*dayfirst"),
+        (HEAD + ROWS[0] * 20 + "01/01/2025,1,2\n02/01/2025,1,2\n", "line 23: .*dayfirst"),
         (dated(r"\g<1>022024 10:30").replace("13022", "01022"), "line 2: .*time_format"),
         ("start,end,x\n2024-01-01,2024-01-02,1\n", "start, end. Name one as time"),
         ("t,x,x\n1,2,3\n", "'x' twice"),
@@ -227,6 +228,7 @@ def test_day_and_month_are_never_guessed(read):
     text = "time,x\n01/02/2024,1\n02/02/2024 12:00,2\n"
     with pytest.raises(tda.InputError, match=r"line 2: 'time' is '01/02/2024'.*dayfirst"):
         read(text)
+    assert read("time,x\n02/02/2024,1\n")["time"].dt.dayofyear == 33
     assert read(text, dayfirst=True)["time"].dt.month.values.tolist() == [2, 2]
     assert read(text, dayfirst=False)["time"].dt.month.values.tolist() == [1, 2]
     with pytest.raises(tda.InputError, match="time_format"):
