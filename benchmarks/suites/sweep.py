@@ -4,6 +4,7 @@
 Every time is also printed to standard error.
 """
 
+import gc
 import json
 import math
 import pickle
@@ -15,7 +16,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import tdaflow as tda
-from benchmarks.harness import clock, duration, measured, one_thread, process, public_data, seconds
+from benchmarks.harness import duration, measured, one_thread, process, public_data, seconds
 from benchmarks.peers import peer_of
 from benchmarks.sweep import estimates, inputs
 from benchmarks.sweep import methods as calls
@@ -46,7 +47,9 @@ LONGEST = 20
 
 @cache
 def _items(source, kind, count=None):
-    return source(kind) if count is None else _items(source, kind).resized(count)
+    items = source(kind) if count is None else _items(source, kind).resized(count)
+    gc.freeze()  # Else whoever starts a collection pays for every input so far.
+    return items
 
 
 @cache
@@ -111,14 +114,14 @@ class Trial:
         self.cells["a thousand"] = self.across(
             "thousand",
             self.peer_seconds(self.peer, items),
-            lambda interface: _warm(INTERFACES[interface], self.spec, items),
+            lambda interface: _brief(INTERFACES[interface](self.spec, items)),
         )
 
     def inputs(self):
         ratios = []
         for kind in inputs.KINDS[1:]:
             (spec, peer), items = self.contenders(kind), self.items(1000, kind)
-            ours = _warm(calls.through_xarray, spec, items)
+            ours = _brief(calls.through_xarray(spec, items))
             ratios.append(self.ratio(kind, ours, self.peer_seconds(peer, items), "xarray"))
         self.cells["ties, heavy tails, few huge"] = ", ".join(ratios)
 
@@ -136,7 +139,7 @@ class Trial:
         else:
             theirs = estimates.each(self.peer, items.arrays)
         for through in INTERFACES.values():
-            through(self.spec, self.items(100), *other)()
+            through(self.spec, self.items(1000), *other)()
         tenth = measured(calls.through_xarray(self.spec, self.items(count // 10), *other))
         whole = {
             i: measured(through(self.spec, items, *other)) for i, through in INTERFACES.items()
@@ -188,13 +191,7 @@ def rows(wanted):
                 yield trial
 
 
-def _warm(through, spec, items):
-    through(spec, items.resized(8))()
-    job = through(spec, items)
-    first = clock(job)
-    return first if first > 0.1 else min(first, seconds(job, 0.05))
-
-
+_brief = partial(seconds, patience=0.05)
 _lazy_overhead = cache(estimates.lazy_overhead)
 
 
