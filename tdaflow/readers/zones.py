@@ -52,7 +52,7 @@ def _settle(
     first, second = (
         _localised(local[at], timezone, np.full(len(at), dst)) for dst in (True, False)
     )
-    back = np.flatnonzero(np.diff(local[at].to_numpy()) <= np.timedelta64(0))
+    back = np.flatnonzero(np.diff(local[at].to_numpy()) <= np.timedelta64(0, "s"))
     if np.isnat(first).any():
         row, problem = at[np.isnat(first).argmax()], "never came, as the clocks went forward"
     elif len(back) != 1:
