@@ -41,8 +41,8 @@ INTERFACES = {
     "xarray": calls.through_xarray,
     "scikit-learn": calls.through_sklearn,
 }
-LONGEST = 20
-"""The seconds that a million items may take. A slower method gets a tenth, or a hundredth."""
+LONGEST, LARGEST = 15, 4e9
+"""The seconds and bytes that a million items may take. Beyond, there are a tenth or a hundredth."""
 
 
 @cache
@@ -127,9 +127,10 @@ class Trial:
 
     @cached_property
     def most(self):
-        job = calls.through_numpy(self.spec, self.items(1000), *self.other())
-        each = seconds(job, 0) / 1000
-        return 10 ** max(4, min(6, math.floor(math.log10(LONGEST / each))))
+        items = self.items(1000)
+        time = seconds(calls.through_numpy(self.spec, items, *self.other()), 0)
+        thousands = min(LONGEST / time, LARGEST / sum(map(inputs.nbytes, items.arrays)))
+        return 1000 * 10 ** max(1, min(3, math.floor(math.log10(thousands))))
 
     def largest(self):
         count, other = self.most, self.other()

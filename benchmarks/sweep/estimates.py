@@ -1,6 +1,7 @@
 """How long a peer takes over items that are too many for it to be waited for."""
 
 from functools import partial
+from itertools import compress
 
 import dask
 import dask.array as da
@@ -8,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from benchmarks.harness import clock, seconds
+from benchmarks.sweep.inputs import nbytes
 
 PATIENCE = 0.05
 
@@ -59,11 +61,9 @@ def _scaled(job, total, work=lambda count: count):
 
 
 def _by_size(items):
-    def size(item):
-        return sum(map(len, item)) if isinstance(item, list) else item.size
-
-    sizes = np.array([size(item) for item in items[:1000]])
-    limit = 10 * np.median(sizes)
-    if (sizes <= limit).all():
+    """The small items and the huge ones. Only a set of a thousand has both."""
+    if len(items) > 1000:
         return items, []
-    return [i for i in items if size(i) <= limit], [i for i in items if size(i) > limit]
+    sizes = np.array([nbytes(item) for item in items])
+    is_huge = sizes > 10 * np.median(sizes)
+    return list(compress(items, ~is_huge)), list(compress(items, is_huge))

@@ -102,6 +102,10 @@ class Windows(Items):
         return {"format": "csv", "path": str(folder / "series.csv")}, {"windows": self.settings}
 
 
+def nbytes(item):
+    return sum(map(nbytes, item)) if isinstance(item, list) else item.nbytes
+
+
 def noise(kind, *shape):
     rng = np.random.default_rng(shape)
     return rng.integers(0, 6, shape).astype(float) if kind == "ties" else rng.standard_cauchy(shape)
