@@ -14,7 +14,7 @@ from tdaflow.core.jit import Ints
 from tdaflow.filtrations.base import Cost, Filtration
 from tdaflow.filtrations.graphs.block import GraphBlock
 from tdaflow.lazy import chunking
-from tdaflow.lazy.labels import explained, one_each
+from tdaflow.lazy.labels import explained, merged, one_each
 from tdaflow.lazy.resources import resources
 from tdaflow.lazy.tasks import Chunks, Index, chunk_of, from_tasks, spans
 
@@ -100,7 +100,7 @@ class Collection:
     def assign_coords(self, coords: Mapping[str, ArrayLike] | None = None, **named: Any) -> Self:
         """Add or replace labels, each with one value for each item."""
         along = one_each({**(coords or {}), **named}, self.dim, len(self))
-        return replace(self, coords=self.coords.assign(along))
+        return replace(self, coords=merged(self.coords, xr.Coordinates(along)))
 
     def digests(self) -> xr.DataArray:
         """A lazy 64-bit hash of each item's content, whatever its block and its labels."""

@@ -15,14 +15,14 @@ from tdaflow.core.jit import Floats, real
 from tdaflow.core.memory import budgeted
 from tdaflow.filtrations.base import Filtration
 from tdaflow.filtrations.graphs.base import GraphSpec
-from tdaflow.filtrations.graphs.objects import is_networkx
+from tdaflow.filtrations.graphs.objects import as_block, is_networkx
 from tdaflow.lazy import chunking
 from tdaflow.lazy.blocks import Block
 from tdaflow.lazy.collection import Collection
 from tdaflow.lazy.contents import Content, Deferred, InMemory
 from tdaflow.lazy.diagrams import Diagrams
-from tdaflow.lazy.graphs import GraphCollection
-from tdaflow.lazy.labels import Labels
+from tdaflow.lazy.graphs.collection import GraphCollection, own_labels
+from tdaflow.lazy.labels import Labels, one_each
 from tdaflow.lazy.resources import resources, task_limits
 from tdaflow.lazy.sliding import window_blocks
 from tdaflow.lazy.source import Source
@@ -74,10 +74,12 @@ def persistence(
 
 
 def computed_persistence(data: Any, filtration: Filtration) -> Diagrams:
-    """The diagrams in memory. A few arrays are filtered here, sooner than Dask could start."""
+    """The diagrams in memory. A few items are filtered here, sooner than Dask could start."""
     filtration = _checked(filtration)
     if _holds_arrays(data, filtration):
         return _of_arrays(data, filtration, lazily=False)
+    if isinstance(data, _LISTS) and isinstance(filtration, GraphSpec):
+        return _of_graphs(data, filtration)
     return persistence(data, filtration).compute()
 
 
@@ -151,6 +153,17 @@ def _of_arrays(items: Any, filtration: Filtration, lazily: bool = True) -> Diagr
     labels = Labels(None, {"sample": (("sample",), np.arange(len(shapes)))})
     content = content if lazily else content.computed()
     return _diagrams(content, ["sample"], labels, filtration, bars, {})
+
+
+def _of_graphs(graphs: Any, filtration: GraphSpec) -> Diagrams:
+    """The diagrams of a list of graphs, in memory."""
+    block, labels = as_block(graphs), own_labels(graphs)
+    seconds, _, bars = map(np.sum, filtration.costs(block.shapes))
+    if seconds > chunking.SHORTEST_TASK or not len(block):
+        return _of_collection(GraphCollection.from_block(block, labels), filtration).compute()
+    along = one_each({"graph": np.arange(len(block)), **labels}, "graph", len(block))
+    content = InMemory(_filter(block, filtration))
+    return _diagrams(content, ["graph"], Labels(None, along), filtration, bars / len(block), {})
 
 
 def _of_collection(collection: Collection, filtration: Filtration) -> Diagrams:

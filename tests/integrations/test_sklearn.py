@@ -1,5 +1,6 @@
 import pickle
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,3 +157,15 @@ def test_a_table_may_hold_integers_and_nulls():
 def test_a_spec_of_another_kind_is_refused(adapter):
     with pytest.raises(tda.SpecError, match="is not a"):
         adapter(tda.Entropy()).fit([[(0, 1)]])
+
+
+@pytest.mark.parametrize(("count", "vertices"), [(0, 6), (1, 6), (3, 6), (3, 300)])
+@pytest.mark.parametrize("spec", [tda.GraphFiltration(), tda.GraphRips()])
+def test_few_graphs_and_many_get_the_diagrams_and_labels_of_the_lazy_verb(spec, count, vertices):
+    graphs = [nx.gnm_random_graph(vertices, 2 * vertices, seed) for seed in range(count)]
+    for index, graph in enumerate(graphs):
+        graph.graph["kind"] = f"kind {index}"
+    ours, lazy = Persistence(spec).transform(graphs), tda.persistence(graphs, spec).compute()
+    assert_same_diagrams(ours.to_list(), lazy.to_list())
+    assert ours.coords.identical(lazy.coords)
+    assert (ours.dims, ours.attrs, ours.mean_bars) == (lazy.dims, lazy.attrs, lazy.mean_bars)

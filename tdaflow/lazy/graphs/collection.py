@@ -65,9 +65,7 @@ class GraphCollection(Collection):
            graph label  homology  birth  death
         0      0  ring         1    2.0    inf
         """
-        block = as_block(graphs)
-        own = labels_of([graph.graph if is_networkx(graph) else {} for graph in graphs])
-        return cls.from_block(block, own | dict(coords or {}))
+        return cls.from_block(as_block(graphs), own_labels(graphs) | dict(coords or {}))
 
     @classmethod
     def from_block(cls, block: GraphBlock, coords: Mapping[str, Any], **options: Any) -> Self:
@@ -146,6 +144,11 @@ class GraphCollection(Collection):
 def held(block: GraphBlock) -> Loader:
     """The loader of a block that is in memory."""
     return partial(_itself, block)
+
+
+def own_labels(graphs: Sequence[Any]) -> dict[str, Any]:
+    """The labels that NetworkX graphs carry."""
+    return labels_of([graph.graph if is_networkx(graph) else {} for graph in graphs])
 
 
 def labels_of(records: Sequence[Mapping[Any, Any]]) -> dict[str, Any]:
