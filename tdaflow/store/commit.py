@@ -165,6 +165,11 @@ class Draft:
     def __init__(self, writer: Writer, state: Snapshot, base: Snapshot | None) -> None:
         self.writer, self.state, self.base = writer, state, base
 
+    @property
+    def is_committed(self) -> bool:
+        """Whether the store holds all of it already."""
+        return self.base is not None and self.base.sizes == self.state.sizes
+
     def create(
         self,
         name: str,

@@ -51,7 +51,7 @@ def write_diagrams(draft: Draft, diagrams: Diagrams) -> None:
         record.update(dims=list(map(str, diagrams.dims)), connected=diagrams.connected)
         record.update(missing=0, finite=True)
         sizes = {"block": 0, "point": 0, "endpoint": 2}
-        if taken := sizes.keys() & {*diagrams.dims, *diagrams.coords}:
+        if taken := {*sizes, *INDEX, POINTS, BLOCK_SIZE} & {*diagrams.dims, *diagrams.coords}:
             raise StoreError(f"A diagram store needs the name {min(taken)!r}. Rename that label.")
         draft.create(POINTS, sizes, (1, _CHUNK_BARS, 2), np.dtype(np.float64))
     else:

@@ -15,7 +15,7 @@ from tdaflow.lazy.pairs.comparison import Comparison
 from tdaflow.lazy.pairs.fingerprints import Fingerprints, fingerprints, pinned
 from tdaflow.lazy.pairs.matrix import comparison_of
 from tdaflow.lazy.pairs.sizing import Workload
-from tdaflow.store.arrays import UNNAMED
+from tdaflow.store.arrays import array_name
 from tdaflow.store.commit import Draft, Writer, plain_json
 from tdaflow.store.layout import chunk_key
 from tdaflow.store.matrix_receipts import Receipts, Tiling, clear_receipts
@@ -32,11 +32,6 @@ class MatrixDraft(Draft):
     """A whole matrix, yet to be committed. This run ``computed`` so many of its tiles."""
 
     computed = 0
-
-    @property
-    def is_committed(self) -> bool:
-        """Whether the store holds all of it already."""
-        return self.base is not None and self.base.sizes == self.state.sizes
 
     def commit(self, **notes: Any) -> Snapshot:
         snapshot = super().commit(**notes)
@@ -61,7 +56,7 @@ def staged_matrix(writer: Writer, matrix: xr.DataArray, append: bool = False) ->
     if comparison is None or not is_matrix(matrix):
         raise InputError("Only an unmodified result of pairwise is stored tile by tile.")
     base = writer.current if append else None
-    name = UNNAMED if matrix.name is None or matrix.name in matrix.coords else str(matrix.name)
+    name = array_name(matrix)
     measure = json.dumps(comparison.measure.to_dict(), sort_keys=True)
     job = digest(name, measure, comparison.dtype.name, comparison.symmetric)
     old = _corner(base, name, job, matrix) if base else (0, 0)

@@ -1,7 +1,6 @@
-"""Labelled variables into a draft and out of a snapshot, encoded as xarray expects them."""
+"""Labelled variables into a draft and out of a snapshot."""
 
 import math
-from base64 import b64decode, b64encode
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -14,6 +13,7 @@ from tdaflow.core.errors import StoreError
 from tdaflow.lazy.chunking import block_shape
 from tdaflow.store.chunks import Pick
 from tdaflow.store.commit import Draft
+from tdaflow.store.encoding import decoded, encoded, scale_of, zone_name
 from tdaflow.store.layout import Metadata, dtype_of
 from tdaflow.store.regions import Piece, whole, with_span
 from tdaflow.store.snapshot import Snapshot
@@ -22,9 +22,6 @@ _CHUNK = 2**16
 """Entries in a chunk: few enough that an append rewrites little."""
 _LARGEST_CHUNK = 2**21
 _TEXT_CHUNK = 2**12
-_OUR_CALENDAR = "proleptic_gregorian"
-_DURATIONS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
-_SINCE = {"ns": "nanoseconds since 1970-01-01", "us": "microseconds since 1970-01-01"}
 
 
 def write_coords(draft: Draft, coords: xr.Coordinates) -> list[da.Array]:
@@ -42,7 +39,7 @@ def write_coords(draft: Draft, coords: xr.Coordinates) -> list[da.Array]:
     labels = labels.drop_vars(tuples).reset_index(list(stacked))
     names = [str(name) for name in labels.coords]
     if draft.base is None:
-        zones = {n: str(zone) for n in names if (zone := getattr(labels[n].dtype, "tz", None))}
+        zones = {n: zone_name(n, tz) for n in names if (tz := getattr(labels[n].dtype, "tz", None))}
         draft.state.record.update(coords=names, stacked=stacked, zones=zones)
         if beside := [name for name in names if name not in labels.dims]:
             draft.state.attrs["coordinates"] = " ".join(beside)
@@ -82,7 +79,9 @@ def write_at(
     """Write a variable from position ``start`` of the growing dimension, to its new end."""
     along = along or draft.state.record["along"]
     stored = draft.state.arrays.get(name)
-    variable = _encoded(name, variable, stored)
+    if len(set(variable.dims)) < variable.ndim:
+        raise StoreError(f"{name!r} has one dimension twice: {variable.dims}. Rename one of them.")
+    variable = encoded(name, variable, stored and stored["attributes"].get("units"))
     if stored is None:
         chunks = _chunks(variable, along)
         draft.create(name, variable.sizes, chunks, variable.dtype, variable.attrs)
@@ -108,7 +107,7 @@ def read_coords(snapshot: Snapshot, start: int = 0) -> xr.Coordinates:
         values = variable.values
         if zone := record["zones"].get(name):
             values = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
-        elif variable.dims == (name,) and values.dtype.kind in "Mif":
+        elif variable.dims == (name,) and values.dtype.kind in "Mif" and values.itemsize > 2:
             values = pd.Index(values, copy=False)  # xarray would copy them into its index.
         labels[name] = (variable.dims, values, variable.attrs)
     return xr.Dataset(coords=labels).set_index(record["stacked"]).coords
@@ -125,66 +124,7 @@ def _variable(snapshot: Snapshot, name: str, start: int, lazy: bool) -> xr.Varia
     if along in (dims := metadata["dimension_names"]):
         region = with_span(region, dims.index(along), min(start, snapshot.length), snapshot.length)
     data = array.lazy(region) if lazy else array.read(region)
-    attrs = dict(metadata["attributes"])
-    unit = next((unit for unit in _SINCE if attrs.get("units") == _SINCE[unit]), None)
-    if metadata["data_type"].startswith("float") and "_FillValue" in attrs:
-        attrs["_FillValue"] = np.frombuffer(b64decode(attrs["_FillValue"]), "<f8").item()
-    if unit and metadata["data_type"] == "int64" and attrs.get("calendar") == _OUR_CALENDAR:
-        del attrs["units"], attrs["calendar"]
-        data = data.view(f"datetime64[{unit}]")  # Without the copies that xarray would make.
-    variable = xr.Variable(dims, data, attrs, fastpath=True)
-    return _decoded(variable) if "units" in attrs else variable
-
-
-def _decoded(variable: xr.Variable) -> xr.Variable:
-    """Durations and the dates of other calendars."""
-    raw, times = xr.Dataset({"_": variable}), xr.coders.CFDatetimeCoder(time_unit="us")
-    decoded = xr.decode_cf(raw, mask_and_scale=False, decode_times=times, decode_coords=False)
-    return decoded.drop_encoding().variables["_"]
-
-
-def _encoded(name: str, variable: xr.Variable, stored: Metadata | None) -> xr.Variable:
-    """The variable as numbers or text. Times count from 1970 in a unit that appends keep."""
-    if isinstance(variable.dtype, pd.DatetimeTZDtype):
-        data = pd.DatetimeIndex(variable.data).tz_convert(None).to_numpy()
-    else:  # What objects and bytes are to become can be told only from their values.
-        is_lazy = variable.chunks is not None and variable.dtype.kind not in "OS"
-        data = variable.data if is_lazy else variable.values
-    attrs = dict(variable.attrs)
-    if data.dtype.kind == "f" and "_FillValue" in attrs:  # As xarray spells a float in Zarr 3.
-        attrs["_FillValue"] = b64encode(np.array(attrs["_FillValue"], "<f8").tobytes()).decode()
-    variable = xr.Variable(variable.dims, data, attrs, fastpath=True)
-    kind = pd.api.types.infer_dtype(data.ravel()) if data.dtype == object else data.dtype.kind
-    if kind in ("string", "empty", "U", "T"):
-        if kind == "string" and pd.isna(data).any():
-            raise StoreError(
-                f"{name!r} has missing values among its text, which a store cannot tell from "
-                "text. Fill them in, as with .fillna('')."
-            )
-        return variable.copy(data=data.astype(object))
-    if kind == "S":
-        return variable.copy(data=np.strings.decode(data).astype(object))
-    if kind == "m":
-        # Left alone, xarray takes the coarsest unit that these values allow.
-        own = _DURATIONS.get(np.datetime_data(data.dtype)[0], "seconds")
-        variable.encoding = {"units": stored["attributes"].get("units") if stored else own}
-        return xr.coders.CFTimedeltaCoder().encode(variable, name)
-    if kind == "M":
-        # By hand: xarray's encoder passes through nanoseconds, and loses dates after 2262.
-        had = stored and stored["attributes"].get("units") == _SINCE["ns"]
-        unit = "ns" if had or data.dtype == "datetime64[ns]" else "us"
-        variable = variable.copy(data=data.astype(f"datetime64[{unit}]", copy=False).view(np.int64))
-        variable.attrs.update(units=_SINCE[unit], calendar=_OUR_CALENDAR)
-    elif data.dtype == object:
-        variable.encoding = {"units": _SINCE["us"], "dtype": np.dtype(np.int64)}
-        variable = xr.coders.CFDatetimeCoder().encode(variable, name)
-    if variable.dtype.char not in "?bhilqBHILQefdFD":
-        what = "Python objects" if variable.dtype == object else f"{variable.dtype} values"
-        raise StoreError(
-            f"{name!r} holds {what}, which a store cannot. "
-            "Convert it to numbers, times or text, or drop it."
-        )
-    return variable
+    return decoded(dims, data, metadata["attributes"])
 
 
 def _aligned(name: str, variable: xr.Variable, stored: Metadata, along: Hashable) -> xr.Variable:
@@ -195,12 +135,12 @@ def _aligned(name: str, variable: xr.Variable, stored: Metadata, along: Hashable
             f"The new values of {name!r} have the sizes {dict(variable.sizes)}, which cannot "
             f"follow {sizes}. Rebuild the store."
         )
-    dtype, units = dtype_of(stored), stored["attributes"].get("units")
+    dtype = dtype_of(stored)
     fits = variable.dtype == dtype if dtype.kind == "O" else np.can_cast(variable.dtype, dtype)
-    if not fits or variable.attrs.get("units") != units:
+    if not fits or scale_of(variable.attrs) != scale_of(stored["attributes"]):
         raise StoreError(
-            f"The new values of {name!r} are of a finer type, or in other units, than the stored "
-            "ones. Rebuild the store."
+            f"The new values of {name!r} are of a finer type, or in other units or another "
+            "calendar, than the stored ones. Rebuild the store."
         )
     return variable.transpose(*sizes)
 

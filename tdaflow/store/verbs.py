@@ -63,18 +63,20 @@ def save(
         )
     with writing(place, overwrite=overwrite) as writer:
         if is_matrix(result):
-            draft = staged_matrix(writer, result, append=not overwrite)
-            snapshot = draft.state if draft.is_committed else draft.commit()
+            draft: Draft = staged_matrix(writer, result, append=not overwrite)
         elif writer.current and not overwrite:
             raise StoreError(
                 f"{writer.place} holds a result already. Pass overwrite=True to replace it, "
                 "or choose another path."
             )
         else:
-            snapshot = staged(writer, result).commit()
+            draft = staged(writer, result)
+        stored = read(draft.state)  # First, so that nothing unreadable replaces the old contents.
+        if not draft.is_committed:
+            draft.commit()
         clear_receipts(writer)
         writer.sweep()
-    return read(snapshot)
+    return stored
 
 
 def load(url: Any, *, storage_options: Mapping[str, Any] | None = None) -> Any:

@@ -2,13 +2,16 @@
 
 import json
 import shutil
+from datetime import timedelta, timezone
 from unittest.mock import patch
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 import zarr
+from dateutil import tz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -212,3 +215,81 @@ def test_a_missing_text_label_does_not_become_a_class(tmp_path):
 def test_one_entry_of_a_stacked_dimension_keeps_its_levels(tmp_path):
     stored = tda.save(sublevel(sensors(30)).stack(z=("time", "sensor")).isel(z=4), tmp_path)
     assert stored["sensor"] == "b"
+
+
+@pytest.mark.parametrize("kind", ["<M8", ">M8", "<m8", ">m8"])
+@pytest.mark.parametrize("unit", ["D", "s", "ms", "ns"])
+def test_lazy_times_of_every_unit_come_back(tmp_path, kind, unit):
+    times = np.array([1, "NaT", 7], f"{kind}[{unit}]")
+    stored = tda.save(xr.DataArray(da.from_array(times, 2), name="t"), tmp_path)
+    for found in (stored, xr.open_zarr(tmp_path)["t"]):
+        np.testing.assert_array_equal(found.values, times)
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        (np.array(["2000"], "M8[ns]"), np.array(["2500"], "M8[s]")),
+        (np.array([1], "M8[us]"), np.array([1001], "M8[ns]")),
+        (np.array([1], "m8[s]"), np.array([1001], "m8[ms]")),
+        [xr.date_range("2000", periods=1, calendar=name) for name in ("360_day", "noleap")],
+    ],
+    ids=["overflow", "finer date", "finer duration", "calendar"],
+)
+def test_an_appended_time_is_never_turned_into_another(tmp_path, first, then):
+    tda.save(xr.DataArray([0], {"time": first}), tmp_path)
+    with writing(Place.at(tmp_path)) as writer, pytest.raises(tda.StoreError, match="finer type"):
+        staged(writer, xr.DataArray([1], {"time": then}), append=True)
+
+
+@pytest.mark.parametrize(
+    "zone", [timezone(timedelta(hours=2), "CEST"), tz.tzoffset(None, -5400), tz.tzutc()], ids=str
+)
+def test_a_fixed_time_zone_comes_back_whatever_made_it(tmp_path, zone):
+    times = pd.date_range("2026", periods=2, tz=zone)
+    stored = tda.save(xr.DataArray([1, 2], {"time": times}), tmp_path).indexes["time"]
+    assert [time.isoformat() for time in stored] == [time.isoformat() for time in times]
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        xr.DataArray([5, 6], dims="x", name="x"),
+        xr.DataArray([5, 6], dims="values"),
+        xr.DataArray([5, 6], {"values": [1, 2]}),
+        xr.DataArray([5, 6], attrs={"units": "months since 2000"}),
+        xr.DataArray([5, 6], attrs={"units": "days since 2000-01-01", "calendar": "noleap"}),
+    ],
+)
+def test_names_and_units_change_no_value(tmp_path, array):
+    xr.testing.assert_identical(tda.save(array, tmp_path), array)
+
+
+@pytest.mark.filterwarnings("ignore:.*float16:FutureWarning")
+def test_labels_that_pandas_cannot_index_come_back(tmp_path):
+    array = xr.DataArray([5, 6], {"x": np.float16([1, 2])})
+    assert_same(tda.save(array, tmp_path), array)
+
+
+@pytest.mark.parametrize("values", [[1, 2], [1j, 2j], ["a", "b"], [True, False]], ids=str)
+def test_a_fill_value_of_another_type_does_not_shut_xarray_out(tmp_path, values):
+    tda.save(xr.DataArray(values, name="x", attrs={"_FillValue": np.nan}), tmp_path)
+    assert xr.open_zarr(tmp_path)["x"].values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"c": [None, None]}, "fillna"),
+        ({"c": [b"\xff", b"a"]}, "no UTF-8"),
+        ({"c": np.array([0, 10**15], "M8[s]")}, "further from 1970"),
+        ({"c": pd.date_range("2026", periods=2, tz="dateutil/Europe/Paris")}, "tz_convert"),
+        ({"bar_count": [7, 8]}, "needs the name 'bar_count'"),
+    ],
+)
+def test_a_label_that_would_not_come_back_replaces_nothing(tmp_path, labels, message):
+    old = tda.save(tda.Diagrams.from_list([[(0, 1)], []]), tmp_path)
+    new = old.assign_coords({name: ("sample", values) for name, values in labels.items()})
+    with pytest.raises(tda.StoreError, match=message):
+        tda.save(new, tmp_path, overwrite=True)
+    assert_same(tda.load(tmp_path), old)
