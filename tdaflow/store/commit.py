@@ -17,14 +17,22 @@ import numpy as np
 from tdaflow.core.errors import LockedError, StoreError
 from tdaflow.store.chunks import Target
 from tdaflow.store.fence import Fence
-from tdaflow.store.layout import KEY_STYLES, METADATA, OURS, Metadata, array_metadata, restyled
-from tdaflow.store.lock import lock_in
+from tdaflow.store.layout import (
+    KEY_STYLES,
+    METADATA,
+    OURS,
+    Metadata,
+    array_metadata,
+    flaw,
+    restyled,
+)
+from tdaflow.store.lock import Lock, lock_in
 from tdaflow.store.place import Place
 from tdaflow.store.snapshot import ATTACHED, FORMAT, RECORD, Snapshot
 from tdaflow.version import __version__
 
 _ZARR_ROOTS = {METADATA, ".zgroup", ".zarray"}
-_ARRAY_FILE = re.compile(r"zarr\.json|c|(c\.)?\d+(\.\d+)*")
+_CHUNK_KEY = re.compile(r"c|(c\.)?\d+(\.\d+)*")
 _GROUP = json.dumps({"zarr_format": 3, "node_type": "group"}).encode()
 
 
@@ -33,12 +41,12 @@ def writing(place: Place, wait: float = 0, overwrite: bool = False) -> Iterator[
     """Be the store's only writer, waiting up to ``wait`` seconds for another to finish."""
     if not (place.is_local or place.is_object_store):
         raise StoreError(
-            f"{place} is on a filesystem whose writes can be seen half done. Save to object "
-            "storage or to a disk, which may be a mounted one, and copy the store from there."
+            f"{place} is on a filesystem that has no lock, or whose writes can be seen half done. "
+            "Save to a disk, S3, Google Cloud or Azure, and copy the store from there."
         )
     refuse_other_data(place, overwrite)
-    with locked(place, wait):
-        yield Writer(place)
+    with locked(place, wait) as lock:
+        yield Writer(place, lock.was_abandoned)
 
 
 def refuse_other_data(place: Place, overwrite: bool = False) -> None:
@@ -54,7 +62,7 @@ def refuse_other_data(place: Place, overwrite: bool = False) -> None:
 
 
 @contextmanager
-def locked(place: Place, wait: float = 0) -> Iterator[None]:
+def locked(place: Place, wait: float = 0) -> Iterator[Lock]:
     """Hold the store's lock."""
     lock, deadline = lock_in(place / OURS), time.monotonic() + wait
     while not lock.take():
@@ -62,7 +70,7 @@ def locked(place: Place, wait: float = 0) -> Iterator[None]:
             raise LockedError(f"Another run is writing to {place}. Try again when it has finished.")
         time.sleep(0.25)
     try:
-        yield
+        yield lock
     finally:
         lock.release()
 
@@ -78,8 +86,11 @@ class Writer:
         What `rewind` has kept of it, until the next commit.
     """
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, takes_over: bool) -> None:
         self.place, self.fence = place, Fence.around(place)
+        if takes_over and (root := place.get(METADATA)):
+            # The last writer's commit may be under way. On S3 it fails if the root has changed.
+            self.fence.put(METADATA, root + b" ")
         self.current = Snapshot.find(place)
         self.rewound: Snapshot | None = None
         self._theirs = set() if self.current else _other_zarr(place)
@@ -113,11 +124,9 @@ class Writer:
     def publish(self, state: Snapshot) -> None:
         """Make a state, whose chunks are written, the last commit."""
         fence = self.fence = self.fence.renewed()
-        before = self.current.arrays if self.current else {}
 
         def finish(name: str) -> None:
-            if before.get(name) != state.arrays[name]:
-                fence.put(f"{name}/{METADATA}", json.dumps(state.arrays[name]).encode())
+            self._declare(state, name)
             (self.place / name).settle()
 
         self.place.each(finish, state.arrays)
@@ -135,7 +144,10 @@ class Writer:
             fence.put(stamp, b"")
 
         def sweep_array(name: str) -> None:
+            self._declare(state, name)
             unused = set((place / name).names()) - {METADATA, *state.chunk_keys(name)}
+            if name not in self._theirs:
+                unused = set(filter(_CHUNK_KEY.fullmatch, unused))
             fence.remove(place / name, unused)
 
         place.each(sweep_array, state.arrays)
@@ -147,6 +159,12 @@ class Writer:
             attached = {(place / folder).name for folder in ATTACHED}
             fence.remove(place / OURS, attached.intersection((place / OURS).names()))
 
+    def _declare(self, state: Snapshot, name: str) -> None:
+        """Make an array's own metadata that of the state. A killed commit may have left others."""
+        key, document = f"{name}/{METADATA}", json.dumps(state.arrays[name]).encode()
+        if self.place.get(key) != document:
+            self.fence.put(key, document)
+
 
 def _other_zarr(place: Place) -> set[str]:
     """The names in a place without a commit, if they are another program's Zarr data."""
@@ -155,8 +173,11 @@ def _other_zarr(place: Place) -> set[str]:
 
 
 def _is_array(folder: Place) -> bool:
-    names = folder.names()
-    return names not in ([], [folder.name]) and all(map(_ARRAY_FILE.fullmatch, names))
+    """Whether tdaflow wrote a folder. Names alone may be a user's, such as years: see the bytes."""
+    names = set(folder.names())
+    if chunks := names - {METADATA}:
+        return all(map(_CHUNK_KEY.fullmatch, chunks)) and not flaw(folder.get(min(chunks)))
+    return bool(names) and b'{"name": "crc32c"}' in (folder.get(METADATA) or b"")
 
 
 class Draft:

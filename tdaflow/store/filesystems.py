@@ -29,8 +29,8 @@ def filesystem_of(url: str, options: Mapping[str, Any]) -> tuple[fsspec.Abstract
 
 
 def is_object_store(fs: fsspec.AbstractFileSystem) -> bool:
-    """Whether its puts are whole or absent, and need no folders."""
-    return bool(_protocols(fs) & {"s3", "gcs", "abfs", "oci", "oss", "memory"})
+    """Whether its puts are whole or absent, need no folders, and can be create-only."""
+    return bool(_protocols(fs) & {"s3", "gcs", "abfs", "memory"})
 
 
 def is_s3(fs: fsspec.AbstractFileSystem) -> bool:

@@ -20,6 +20,9 @@ LEASE_SECONDS = 30.0
 
 
 class Lock(Protocol):
+    was_abandoned: bool
+    """Whether its last holder, who never released it, may have a write under way."""
+
     def take(self) -> bool:
         """Try once to take the lock."""
 
@@ -33,6 +36,8 @@ def lock_in(folder: Place) -> Lock:
 
 class _SystemLock:
     """The operating system's lock on a file, which ends with its process."""
+
+    was_abandoned = False
 
     def __init__(self, folder: Place) -> None:
         self._folder = folder
@@ -55,6 +60,8 @@ class _Lease:
     Only the server's clock is asked, since those of two machines may differ by any amount.
     """
 
+    was_abandoned = False
+
     def __init__(self, folder: Place) -> None:
         self._folder, self._clock, self._key = folder / "leases", folder / "clock", ""
         holder = {"machine": _machine(), "pid": os.getpid(), "token": uuid4().hex}
@@ -64,9 +71,11 @@ class _Lease:
 
     def take(self) -> bool:
         last = max(self._numbers(), default=0)
-        if last and self._is_live(self._folder / str(last)):
+        terms = self._folder.get(str(last)) if last else b""
+        # One that is gone was cleaned away just now, by a newer holder.
+        if terms is None or (terms and self._is_live(self._folder / str(last), terms)):
             return False
-        self._key = str(last + 1)
+        self._key, self.was_abandoned = str(last + 1), bool(terms)
         if not self._folder.claim(self._key, self._holder):
             return False
         # A slow rival may claim a number that was cleaned away, and then it is not the highest.
@@ -84,9 +93,7 @@ class _Lease:
     def _numbers(self) -> list[int]:
         return [int(name) for name in self._folder.names() if name.isdecimal()]
 
-    def _is_live(self, lease: Place) -> bool:
-        if not (terms := lease.read()):
-            return terms is None  # Cleaned away just now, by a newer holder.
+    def _is_live(self, lease: Place, terms: bytes) -> bool:
         holder = json.loads(terms)
         if holder["machine"] == _machine() and not psutil.pid_exists(holder["pid"]):
             return False

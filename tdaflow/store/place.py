@@ -12,7 +12,7 @@ from uuid import uuid4
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from tdaflow.core.errors import StoreError, TdaflowError
+from tdaflow.core.errors import LockedError, StoreError, TdaflowError
 from tdaflow.core.urls import keeping_secrets, public, scrubbed
 from tdaflow.store import disk, s3
 from tdaflow.store.filesystems import filesystem_of, is_object_store, is_s3
@@ -86,7 +86,7 @@ class Place:
     def get(self, key: str) -> bytes | None:
         """The bytes under a key, or None."""
         path = self._full(key)
-        with self.doing("read"), suppress(FileNotFoundError, NotADirectoryError):
+        with self.doing("read"), suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return Path(path).read_bytes() if self.is_local else self.fs.cat_file(path)
         return None
 
@@ -105,9 +105,9 @@ class Place:
                     file.write(value)
             elif guard and is_s3(self.fs):
                 s3.put_checked(self.fs, path, value, guard.check)
+            elif guard:
+                self._put_between_checks(key, value, guard)
             else:
-                if guard:
-                    guard.check()
                 self.fs.pipe_file(path, value)
 
     def copy(self, source: str, key: str, guard: Guard) -> None:
@@ -210,6 +210,18 @@ class Place:
                     f"{self} could not be {done}: {cause or type(error).__name__}. "
                     "What was committed before is intact. Mend the cause, and run again."
                 ) from error
+
+    def _put_between_checks(self, key: str, value: bytes, guard: Guard) -> None:
+        """Without conditional puts a late write cannot be stopped, but it need not be silent."""
+        guard.check()
+        self.fs.pipe_file(self._full(key), value)
+        try:
+            guard.check()
+        except LockedError as error:
+            raise StoreError(
+                f"Another run took over {self} while this one was writing {key}, and may have "
+                "lost values to that write. Compute the store again, with overwrite or --rebuild."
+            ) from error
 
     def _entries(self) -> dict[str, str]:
         self.fs.invalidate_cache()

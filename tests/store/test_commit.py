@@ -6,15 +6,18 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
+from uuid import uuid4
 
 import dask
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import zarr
 
 import tdaflow as tda
 from tdaflow.store import lock
@@ -22,10 +25,11 @@ from tdaflow.store.commit import writing
 from tdaflow.store.fence import Fence
 from tdaflow.store.place import Place
 from tdaflow.store.regions import Piece, whole
+from tdaflow.store.snapshot import Snapshot
 from tdaflow.store.verbs import staged
 from tests.faults import disk_fills_after
 from tests.samples import assert_same, sensors, sublevel
-from tests.servers import running
+from tests.servers import meddled_with, running
 
 
 def test_a_failure_at_any_write_leaves_nothing_that_opens(tmp_path):
@@ -90,10 +94,15 @@ def test_a_replacement_spares_what_users_put_beside_the_arrays(folder):
     tda.save(sensors(5).to_dataset(name="x"), folder)
     tda.save(sensors(6), f"{folder}/inner.zarr")
     place = Place.at(folder)
-    for key in ("2026", "notes/thesis.txt"):
+    keys = ["2026", "notes/thesis.txt", "plots/2026/a.png", "runs/1", "y/notes.txt"]
+    for key in keys:
         place.put(key, b"years of work")
+    zarr.create_array(f"{folder}/mask", data=np.arange(3))
+    tda.save(sensors(1)[:0].to_dataset(name="x"), folder, overwrite=True)
     tda.save(sensors(7).to_dataset(name="y"), folder, overwrite=True)
-    assert {"x", "y", "2026", "notes"} & set(place.names()) == {"y", "2026", "notes"}
+    assert "x" not in place.names()
+    assert set(map(place.get, keys)) == {b"years of work"}
+    assert zarr.open_array(f"{folder}/mask")[:].tolist() == [0, 1, 2]
     assert_same(tda.load(f"{folder}/inner.zarr"), sensors(6))
 
 
@@ -169,6 +178,59 @@ def test_a_task_that_stalls_after_its_check_cannot_undo_the_next_run(folder, mon
     with pytest.raises(tda.LockedError):
         late.write(whole((6, 3)), [Piece(whole((6, 3)), series.values[:6])])
     assert_same(tda.load(folder), series)
+
+
+def test_a_late_write_that_cannot_be_stopped_is_reported(monkeypatch):
+    url, series, check = f"memory://{uuid4()}", sensors(9), Fence.check
+    tda.save(series[:5], url)
+    with writing(Place.at(url)) as cancelled:
+        late = cancelled.extend().array("values")
+
+    def stalling(fence):
+        check(fence)
+        monkeypatch.undo()
+        append(url, series[5:])
+
+    monkeypatch.setattr(Fence, "check", stalling)
+    with pytest.raises(tda.StoreError, match="may have lost values"):
+        late.write(whole((6, 3)), [Piece(whole((6, 3)), series.values[:6])])
+
+
+def test_a_commit_that_stalls_on_its_way_cannot_publish_the_next_runs_chunks(
+    s3_server, bucket, monkeypatch
+):
+    series, url = sensors(9), f"{bucket}/store"
+    tda.save(series[:5], url)
+
+    def overtaken(method, path, send):
+        if method == "PUT" and path.endswith("/store/zarr.json"):
+            monkeypatch.setattr(lock, "LEASE_SECONDS", -1)
+            with writing(Place.at(url)) as killed:
+                staged(killed, series[5:6], append=True)
+        return send()
+
+    with meddled_with(s3_server, overtaken) as options, suppress(tda.LockedError):
+        append(Place.at(url, options), series[5:])
+    assert_same(tda.load(url), series[:5])
+
+
+@pytest.mark.parametrize("appends", [False, True])
+def test_a_killed_commit_leaves_no_array_describing_other_chunks(tmp_path, appends):
+    series = sensors(9).rename("x")
+    tda.save(series[:5], tmp_path)
+    with writing(Place.at(tmp_path)) as writer:
+        draft = staged(writer, series.assign_coords(sensor=list("xyz")))
+        with (
+            patch.object(Snapshot, "root", side_effect=KeyboardInterrupt),
+            suppress(KeyboardInterrupt),
+        ):
+            draft.commit()
+    if appends:
+        append(tmp_path, series[5:])
+    else:
+        with writing(Place.at(tmp_path)) as writer:
+            writer.sweep()
+    assert_same(xr.open_zarr(tmp_path, consolidated=False)["x"], series[: 9 if appends else 5])
 
 
 def test_a_killed_append_leaves_no_trace_in_the_next(tmp_path):
