@@ -6,11 +6,11 @@ takes two milliseconds and three threads over each.
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import google_crc32c
 import numpy as np
-from numcodecs import VLenUTF8, Zstd
+from numcodecs import Blosc, VLenUTF8, Zstd
 from numpy.typing import NDArray
 
 from tdaflow.lazy.tasks import Index, Region
@@ -28,6 +28,9 @@ store's old and new contents lie side by side until one write of the root switch
 _FILLS: dict[str, Any] = {"f": "NaN", "i": -1, "u": 0, "b": False, "c": ["NaN", "NaN"], "O": ""}
 _LEVEL = -1
 """Repeats compress as well as at level 1. Numbers without any, which gain 6% there, are copied."""
+Compressor = Literal["zstd", "blosc"]
+"""Blosc shuffles bytes: it is quicker on a field's full floats, and worse on rounded decimals."""
+_BLOSC: Metadata = {"cname": "lz4", "clevel": 5, "blocksize": 0}
 _RESIDUE = 0x48674BC7
 """The CRC-32C of any bytes that end in their own."""
 
@@ -38,7 +41,7 @@ def array_metadata(
     dtype: np.dtype[Any],
     key_style: str,
     attrs: Mapping[Hashable, Any],
-    compress: bool = True,
+    compressor: Compressor | None,
 ) -> Metadata:
     """An array of numbers or text, whose every chunk ends in a checksum."""
     text = dtype.kind == "O"
@@ -47,7 +50,10 @@ def array_metadata(
         if text
         else {"name": "bytes", "configuration": {"endian": "little"}}
     ]
-    if compress:
+    if compressor == "blosc" and not text:
+        shuffled = _BLOSC | {"shuffle": "shuffle", "typesize": dtype.itemsize}
+        codecs.append({"name": "blosc", "configuration": shuffled})
+    elif compressor:
         codecs.append({"name": "zstd", "configuration": {"level": _LEVEL, "checksum": False}})
     metadata = {
         "zarr_format": 3,
@@ -113,16 +119,16 @@ def blank_chunk(metadata: Metadata) -> NDArray[Any]:
 def encode_chunk(metadata: Metadata, chunk: NDArray[Any]) -> bytes:
     """The bytes of a chunk that began as a `blank_chunk`."""
     flat = chunk.ravel()
-    data = VLenUTF8().encode(flat) if flat.dtype == object else flat.view(np.uint8)
-    data = bytes(Zstd(_LEVEL).encode(data) if _is_compressed(metadata) else data)
+    data = VLenUTF8().encode(flat) if flat.dtype == object else flat
+    data = bytes(codec.encode(data) if (codec := _compressor(metadata)) else memoryview(data))
     return data + google_crc32c.value(data).to_bytes(4, "little")
 
 
 def decode_chunk(metadata: Metadata, stored: bytes) -> NDArray[Any]:
     """The values in stored bytes that have no `flaw`."""
     data, dtype = memoryview(stored)[:-4], dtype_of(metadata).newbyteorder("<")
-    if _is_compressed(metadata):
-        data = Zstd().decode(data)
+    if codec := _compressor(metadata):
+        data = codec.decode(data)
     flat = VLenUTF8().decode(data) if dtype.kind == "O" else np.frombuffer(data, dtype)
     return flat.reshape(chunk_shape(metadata))
 
@@ -134,5 +140,6 @@ def flaw(stored: bytes | None) -> str | None:
     return None if len(stored) > 4 and google_crc32c.value(stored) == _RESIDUE else "damaged"
 
 
-def _is_compressed(metadata: Metadata) -> bool:
-    return any(codec["name"] == "zstd" for codec in metadata["codecs"])
+def _compressor(metadata: Metadata) -> Zstd | Blosc | None:
+    name = metadata["codecs"][1]["name"]
+    return {"zstd": Zstd(_LEVEL), "blosc": Blosc(**_BLOSC, shuffle=Blosc.SHUFFLE)}.get(name)
