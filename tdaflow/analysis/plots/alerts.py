@@ -47,13 +47,12 @@ def _tracks(monitored: xr.Dataset) -> list[Track]:
     parts, more = entries(monitored, [dim], SERIES)
     if more:
         ratio = monitored.assign(score=monitored["score"] / monitored["threshold"], threshold=1)
-        parts = [
-            (f"the highest of {monitored['threshold'].size:,} series, over its threshold", ratio)
-        ]
-    return [partial(_scores, part, dim, title) for title, part in parts]
+        title = f"the highest of {monitored['threshold'].size:,} series"
+        return [partial(_scores, ratio, dim, title, "score over threshold")]
+    return [partial(_scores, part, dim, title, "score") for title, part in parts]
 
 
-def _scores(monitored: xr.Dataset, dim: str, title: str, ax: Axes) -> None:
+def _scores(monitored: xr.Dataset, dim: str, title: str, unit: str, ax: Axes) -> None:
     labels, low, high = envelope(monitored["score"], dim)
     alert, missing = (envelope(monitored[name], dim)[2] > 0 for name in ("alert", "missing"))
     x, threshold = positions(ax.xaxis, labels), float(monitored["threshold"])
@@ -71,7 +70,7 @@ def _scores(monitored: xr.Dataset, dim: str, title: str, ax: Axes) -> None:
     if (high > 20 * threshold).any():
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(threshold)))
     ax.set_ylim(bottom=0)
-    ax.set_ylabel("score")
+    ax.set_ylabel(unit)
     caption(ax, title)
     legend(ax, handles)
 

@@ -54,8 +54,8 @@ class Focus(NamedTuple):
                 data = data.isel({dim: labels.index(self.series[dim])})
         return data
 
-    def note(self, selected: Any) -> str:
+    def note(self, selected: Any, opening: str = "Of") -> str:
         """The sentence that says what `select` chose, if anything."""
         chosen = set() if selected is None else set(selected.coords) - set(selected.dims)
         named = [f"{dim} {label}" for dim, label in self.series.items() if dim in chosen]
-        return f"Of {', '.join(named)}, which has the highest alert." if named else ""
+        return f"{opening} {', '.join(named)}, which has the highest alert." if named else ""

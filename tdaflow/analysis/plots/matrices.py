@@ -24,9 +24,9 @@ from tdaflow.analysis.plots.canvas import (
     text,
 )
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Floats, Ints
 
-_ROWS, _POINTS = 500, 20_000
+_ROWS, _POINTS, _LARGEST_DISC = 500, 20_000, 900
 
 
 def plot_matrix(matrix: xr.DataArray, ax: Axes | None = None) -> Figure:
@@ -60,14 +60,14 @@ def plot_embedding(embedding: xr.DataArray, by: Any = None, ax: Axes | None = No
     """The first two components of ``(item, component)``, coloured by label.
 
     ``by`` is a coordinate's name or one label for each item. By default it is the coordinate
-    ``label``, if there is one.
+    ``label``, if there is one. Items at one place make a larger disc, with a ring for each label.
 
     Examples
     --------
     >>> import tdaflow as tda, xarray as xr
     >>> points = xr.DataArray([[0, 1], [1, 0], [2, 2]], dims=("graph", "component"))
-    >>> len(tda.plot_embedding(points, by=["a", "b", "a"]).axes[0].collections)
-    2
+    >>> tda.plot_embedding(points, by=["a", "b", "a"]).axes[0].get_xlabel()
+    'component 0'
     """
     require_array(embedding)
     component = "component" if "component" in embedding.dims else embedding.dims[-1]
@@ -96,20 +96,37 @@ def plot_embedding(embedding: xr.DataArray, by: Any = None, ax: Axes | None = No
 
 def _scatter(ax: Axes, points: Floats, labels: Any, name: Hashable) -> None:
     """A few labels get a colour each, and many get a scale."""
-    x, y = points.T
     codes, groups = pd.factorize(labels, sort=True)
-    style: Any = {"s": np.clip(4000 / len(points), 3, 30), "alpha": 0.75, "linewidths": 0}
+    rows, depths = _discs(points, codes)
+    size, deepest = np.clip(4000 / len(points), 3, 30), depths.max(initial=1)
+    sizes = size * (1 + (depths - 1) * min(1, _LARGEST_DISC / size / deepest))
+    style: Any = {"s": sizes, "alpha": 0.75 if deepest == 1 else 1, "linewidths": 0}
     if len(groups) > len(COLOURS):
         shades, scale = (labels, name) if groups.dtype.kind in "iuf" else (codes, f"{name}, ranked")
-        colour_bar(ax, ax.scatter(x, y, c=shades, **style), scale)
+        colour_bar(ax, ax.scatter(*points[rows].T, c=shades[rows], **style), scale)
         return
-    handles = {}
-    for code in np.unique(codes).tolist():
-        title, shade = (
-            ("no label", MUTED) if code < 0 else (label(name, groups[code]), colour(code))
-        )
-        handles[title] = ax.scatter(x[codes == code], y[codes == code], c=shade, **style)
+    shades = {code: MUTED if code < 0 else colour(code) for code in np.unique(codes).tolist()}
+    ax.scatter(*points[rows].T, c=[shades[code] for code in codes[rows].tolist()], **style)
+    handles = {
+        "no label" if code < 0 else label(name, groups[code]): ax.scatter([], [], 20, shade)
+        for code, shade in shades.items()
+    }
     legend(ax, handles if name else {})
+
+
+def _discs(points: Floats, codes: Ints) -> tuple[Ints, Ints]:
+    """A row for each label at each place, in the order of drawing, and the points it stands for.
+
+    Those include the points of the discs on top of it, so each label shows as a ring.
+    """
+    table = pd.DataFrame(points, columns=["x", "y"]).dropna()
+    table = ((table - table.min()) / (table.max() - table.min()).max()).fillna(0).round(3)
+    table = table.assign(code=codes[table.index], row=table.index)
+    discs = table.groupby(["x", "y", "code"])["row"].agg(["first", "size"]).sort_values("size")
+    discs["depth"] = discs.groupby(["x", "y"])["size"].cumsum()
+    # Shuffled, because items often come sorted by label, and the last would cover the others.
+    discs = discs.sample(frac=1, random_state=0).sort_values("depth", ascending=False)
+    return discs["first"].to_numpy(np.int64), discs["depth"].to_numpy(np.int64)
 
 
 def paired_dims(array: xr.DataArray) -> tuple[str, str] | None:

@@ -70,6 +70,8 @@ def html_report(
     pictures = list(_pictures(signal, diagrams, _arrays(features), monitored, focus))
     facts = _facts(diagrams, features, monitored)
     for name, result in (others or {}).items():
+        if isinstance(result, xr.DataArray) and "measure" in result.attrs:
+            facts[name] = json.loads(result.attrs["measure"])
         if "fold_score" in getattr(result, "data_vars", ()):
             folds = result["fold_score"].size
             facts[name] = f"{result.attrs['metric']} {float(result['score']):.3f} in {folds} folds"
@@ -104,7 +106,8 @@ def _pictures(
         signal = focus.select(signal)
     if monitored is not None:
         heading = "Alerts" if signal is None else "Signal and alerts"
-        yield Picture(heading, plot(monitored, signal=signal), focus.note(signal))
+        note = focus.note(signal, "The signal of")
+        yield Picture(heading, plot(monitored, signal=signal), note)
         if is_field(variable_of(monitored, "score")):
             yield Picture("Where", plot_map(monitored))
     elif signal is not None:

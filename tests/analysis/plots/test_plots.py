@@ -184,3 +184,14 @@ def test_matplotlib_loads_late_and_pyplot_never():
         "plot([[(0, 1)]]); assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_no_label_hides_another_at_the_same_place_of_an_embedding():
+    places = [[0, 0]] * 7 + [[1e-9, 0], [1, 1], [np.nan, np.nan]]
+    points = xr.DataArray(places, dims=("graph", "component"))
+    discs = drawn(tda.plot_embedding(points, by=list("aaaaaabbba"))).axes[0].collections[0]
+    assert discs.get_offsets().round(3).tolist() == [[0, 0], [0, 0], [1, 1]]
+    assert (discs.get_sizes() / discs.get_sizes()[-1]).tolist() == [8, 2, 1]
+    outer, inner, alone = discs.get_facecolors().tolist()
+    assert outer != inner == alone
+    drawn(tda.plot_embedding(points * np.nan))
