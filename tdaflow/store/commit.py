@@ -21,6 +21,7 @@ from tdaflow.store.layout import (
     KEY_STYLES,
     METADATA,
     OURS,
+    Compressor,
     Metadata,
     array_metadata,
     flaw,
@@ -198,7 +199,7 @@ class Draft:
         chunks: Sequence[int],
         dtype: np.dtype[Any],
         attrs: Mapping[Hashable, Any] | None = None,
-        compress: bool = True,
+        compressor: Compressor | None = "zstd",
     ) -> None:
         """Declare an array. Every chunk within its shape must be written before the commit."""
         taken = {key.casefold() for key in (*self.state.arrays, OURS, METADATA)}
@@ -209,7 +210,7 @@ class Draft:
             )
         style = self.state.record["key_style"]
         attrs = plain_json(attrs or {})
-        self.state.arrays[name] = array_metadata(sizes, chunks, dtype, style, attrs, compress)
+        self.state.arrays[name] = array_metadata(sizes, chunks, dtype, style, attrs, compressor)
 
     def resize(self, name: str, shape: Sequence[int]) -> None:
         self.state.arrays[name]["shape"] = [int(length) for length in shape]

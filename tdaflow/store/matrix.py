@@ -17,7 +17,7 @@ from tdaflow.lazy.pairs.matrix import comparison_of
 from tdaflow.lazy.pairs.sizing import Workload
 from tdaflow.store.arrays import array_name
 from tdaflow.store.commit import Draft, Writer, plain_json
-from tdaflow.store.layout import chunk_key
+from tdaflow.store.layout import Compressor, chunk_key
 from tdaflow.store.matrix_receipts import Receipts, Tiling, clear_receipts
 from tdaflow.store.matrix_tiles import Tile, digest, new_tiles, write_tiles
 from tdaflow.store.place import Place
@@ -159,7 +159,8 @@ def _declare(
     if draft.base is None:
         pending += write_coords(draft, matrix.coords)
         chunks = (*[1] * (matrix.ndim - 2), tiling.height, tiling.width)
-        draft.create(name, matrix.sizes, chunks, matrix.dtype, matrix.attrs, tiling.compress)
+        compressor: Compressor | None = "zstd" if tiling.compress else None
+        draft.create(name, matrix.sizes, chunks, matrix.dtype, matrix.attrs, compressor)
         draft.state.record["name"] = None if matrix.name is None else str(matrix.name)
     else:
         pending += _write_labels(draft, matrix, rows, old[0])

@@ -14,7 +14,7 @@ from tdaflow.lazy.chunking import block_shape
 from tdaflow.store.chunks import Pick
 from tdaflow.store.commit import Draft
 from tdaflow.store.encoding import decoded, encoded, scale_of, zone_name
-from tdaflow.store.layout import Metadata, dtype_of
+from tdaflow.store.layout import Compressor, Metadata, dtype_of
 from tdaflow.store.regions import Piece, whole, with_span
 from tdaflow.store.snapshot import Snapshot
 
@@ -81,10 +81,11 @@ def write_at(
     stored = draft.state.arrays.get(name)
     if len(set(variable.dims)) < variable.ndim:
         raise StoreError(f"{name!r} has one dimension twice: {variable.dims}. Rename one of them.")
+    compressor: Compressor = "blosc" if variable.encoding.get("shuffle") else "zstd"
     variable = encoded(name, variable, stored and stored["attributes"].get("units"))
     if stored is None:
         chunks = _chunks(variable, along)
-        draft.create(name, variable.sizes, chunks, variable.dtype, variable.attrs)
+        draft.create(name, variable.sizes, chunks, variable.dtype, variable.attrs, compressor)
     else:
         variable = _aligned(name, variable, stored, along)
     data, region = variable.data, whole(variable.shape)

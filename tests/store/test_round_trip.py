@@ -50,13 +50,16 @@ def test_labels_of_every_type_can_be_appended(tmp_path, times):
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "f2", ">f4", "f8", "c16", "U3", "S3"])
-@pytest.mark.parametrize("lazy", [False, True])
-def test_zarr_reads_chunks_of_every_type(tmp_path, dtype, lazy):
+@pytest.mark.parametrize(("lazy", "shuffle"), [(False, False), (True, False), (True, True)])
+def test_zarr_reads_chunks_of_every_type(tmp_path, dtype, lazy, shuffle):
     array = xr.DataArray(np.arange(6).reshape(3, 2).astype(dtype), dims=("a", "b"))
+    array.encoding["shuffle"] = shuffle
     expected = array.values.astype(str) if dtype == "S3" else array.values
     stored = tda.save(array.chunk(a=2, b=1) if lazy else array, tmp_path)
     assert stored.values.tolist() == zarr.open(tmp_path)["values"][:].tolist() == expected.tolist()
     assert stored.dtype.byteorder in "=|"
+    is_blosc = "blosc" in (tmp_path / "values" / "zarr.json").read_text()
+    assert is_blosc == (shuffle and stored.dtype != object)
 
 
 @pytest.mark.parametrize("values", [np.zeros(2, "i4,f8"), np.array([{}, {}])], ids=str)
