@@ -71,7 +71,7 @@ def _scores(monitored: xr.Dataset, dim: str, title: str, unit: str, ax: Axes) ->
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(threshold)))
     ax.set_ylim(bottom=0)
     ax.set_ylabel(unit)
-    caption(ax, title)
+    caption(ax, title, "no baseline, so no alerts" if np.isnan(threshold) else "")
     legend(ax, handles)
 
 

@@ -195,3 +195,11 @@ def test_no_label_hides_another_at_the_same_place_of_an_embedding():
     outer, inner, alone = discs.get_facecolors().tolist()
     assert outer != inner == alone
     drawn(tda.plot_embedding(points * np.nan))
+
+
+def test_a_series_without_a_baseline_says_that_it_cannot_alert():
+    level = xr.DataArray(np.sin(np.arange(200.0) ** 2).reshape(100, 2), dims=("time", "sensor"))
+    level[:60, 1] = np.nan
+    watched, unwatched = drawn(tda.plot_scores(tda.monitor(level, baseline=50))).axes
+    assert "no baseline" in unwatched.get_title("left")
+    assert "no baseline" not in watched.get_title("left")
