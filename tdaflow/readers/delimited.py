@@ -17,12 +17,22 @@ from pyarrow import csv as arrow
 from tdaflow.core.errors import InputError, SpecError
 from tdaflow.readers import passes
 from tdaflow.readers.layout import ASIDES, Layout, find_layout
+from tdaflow.readers.lines import (
+    BLANK,
+    last_row_end,
+    line_at,
+    quotes,
+    runs,
+    skip,
+    without_blank_end,
+)
 from tdaflow.readers.passes import Result
 from tdaflow.readers.streams import File, Span
 from tdaflow.readers.tables import Part, Rows, Table, Types, whole
 
 _HEAD_LINES = 300
-_BLANK = ",;|\t \r\n\x1a"
+_NARROW = 256
+"""Arrow spends time on each column of each part, so tables with more have larger parts."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +52,7 @@ class Transcoded(File):
 
     def _range(self, start: int, stop: int) -> bytes:
         with self.reading() as stream:
-            _count_lines(stream, start)
+            skip(stream, start)
             return stream.read(stop - start)
 
 
@@ -64,9 +74,11 @@ class TextPart(Part):
         self, columns: Sequence[int], likely: Types | None = None, decimal: str | None = None
     ) -> Rows:
         data = self._text()
-        if _quotes(data) % 2:
+        if quotes(data) % 2:
             self._require_closed_quotes(data)
         types = dict.fromkeys(columns, pa.string())
+        if likely and pa.int64() in likely.values() and _has_padded_number(data):
+            likely = {j: kind for j, kind in likely.items() if kind != pa.int64()}
         if likely:
             with suppress(pa.ArrowInvalid):  # Some cell needs a closer look, as text.
                 return self._parsed(data, {**types, **likely}, decimal)
@@ -121,12 +133,8 @@ class TextPart(Part):
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with the number of its line. It is slow, and serves only to word errors."""
         reader = csv.reader(_lines(self._text(), self.file), delimiter=self.delimiter)
-        above = self._lines_above()
+        above = line_at(self.file, self.span.start) - 1
         return ((above + reader.line_num, cells) for cells in reader if cells)
-
-    def _lines_above(self) -> int:
-        with self.file.reading() as stream:
-            return _count_lines(stream, self.span.start)
 
     def _explain(self, error: Exception) -> InputError:
         for line, cells in self._records():
@@ -146,7 +154,8 @@ class TextPart(Part):
         quoted = rb'(?<![^%b\r\n])"((?:[^"]|"")*+)("(?= *(?:[%b\r\n]|$)))?' % (mark, mark)
         for cell in re.finditer(quoted, data):
             if not cell[2] and (cell.end() == len(data) or re.search(rb"[\r\n]", cell[1])):
-                line = self._lines_above() + len(data[: cell.start() + 1].splitlines())
+                within = len(data[: cell.start() + 1].splitlines())
+                line = line_at(self.file, self.span.start) + within - 1
                 raise InputError(f"{self.file}, line {line}: a quote is never closed. Close it.")
 
 
@@ -170,27 +179,15 @@ class Delimited(Table):
         return [row[column] for row in self.layout.sample]
 
     def parts(self) -> Iterator[TextPart]:
-        start = len(self.preamble)
-        for data in self._blocks() if self.names else ():
+        if self.body is None:
+            found = runs(self.file, self.preamble, min(8, 1 + len(self.names) // _NARROW))
+        else:
+            found = iter([(len(self.preamble), without_blank_end(self.body))])
+        for start, data in found if self.names else ():
             yield TextPart(self.file, self.names, self.delimiter, Span.of(start, data), data)
-            start += len(data)
 
     def mapped(self, function: Callable[[Part], Result]) -> Iterator[Result]:
         return passes.ahead(function, self.parts())
-
-    def _blocks(self) -> Iterator[bytes]:
-        if self.body is not None:
-            yield _without_blank_end(self.body)
-            return
-        with self.file.reading() as stream:
-            if stream.read(len(self.preamble)) != self.preamble:
-                raise self.file.changed()
-            rest, data = b"", stream.read(passes.PART_BYTES)
-            while more := stream.read(passes.PART_BYTES):
-                if end := _last_row_end(data, _quotes(rest)):
-                    yield b"".join((rest, memoryview(data)[:end]))
-                rest, data = data[end:] if end else rest + data, more
-            yield _without_blank_end(rest + data)
 
 
 def open_delimited(
@@ -219,7 +216,7 @@ def open_delimited(
         data += stream.read(passes.PART_BYTES - first) if len(data) == first else b""
     is_whole = len(data) < passes.PART_BYTES
     size = next((n for n in (2**14, 2**17) if data.count(b"\n", 0, n) > _HEAD_LINES), len(data))
-    head = data if is_whole and len(data) <= size else data[: _last_row_end(data[:size]) or None]
+    head = data if is_whole and len(data) <= size else data[: last_row_end(data[:size]) or None]
     lines = _lines(head, file)
     layout = find_layout(lines, delimiter, header, expect)
     start = len(head) - len("".join(lines[layout.skip :]).encode())
@@ -243,38 +240,15 @@ def _decoding(file: File, encoding: str) -> Iterator[None]:
         ) from error
 
 
-def _count_lines(stream: IO[bytes], size: int) -> int:
-    """Read past ``size`` bytes, and say how many lines they hold."""
-    lines, last = 0, b""
-    while size and (data := stream.read(min(size, passes.PART_BYTES))):
-        lines += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
-        size, last = size - len(data), data[-1:]
-    return lines
-
-
-def _last_row_end(data: bytes, quotes: int = 0) -> int:
-    """Where the last whole row ends, outside quotes. So many ``quotes`` precede the data."""
-    newline = b"\n" if b"\n" in data else b"\r"
-    end = last = data.rfind(newline) + 1
-    quotes += _quotes(data, end)
-    while quotes % 2 and end:
-        before = data.rfind(newline, 0, max(0, data.rfind(b'"', 0, end))) + 1
-        quotes, end = quotes - data.count(b'"', before, end), before
-    return end or last  # A lone quote, as in 5" pipe, opens nothing.
-
-
-def _quotes(data: bytes, stop: int | None = None) -> int:
-    """How many come before ``stop``. `bytes.count` takes ten times as long."""
-    codes = np.frombuffer(data, np.uint8)[:stop]
-    return int(np.count_nonzero(codes == ord('"'))) if b'"' in data else 0
-
-
-def _without_blank_end(data: bytes) -> bytes:
-    """The text without the rows of bare delimiters that spreadsheets leave below a table."""
-    end = len(data.rstrip(_BLANK.encode()))
-    return data[: end + len(data[end:].split(b"\n")[0].split(b"\r")[0])]
+def _has_padded_number(data: bytes) -> bool:
+    """Whether a cell may be such as 007, -0 or 0x7, whose spelling an integer would lose."""
+    codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    is_digit = codes - ord("0") < 10
+    before, after = codes[:-2], codes[2:]
+    opens = (codes[1:-1] == ord("0")) & ~is_digit[:-2] & (before != ord("."))
+    return bool((opens & (is_digit[2:] | (after | 32 == ord("x")) | (before == ord("-")))).any())
 
 
 def _is_aside(line: str) -> bool:
     """Whether a line with the wrong number of fields is a comment or blank, and so no error."""
-    return line.lstrip().startswith(ASIDES) or not line.strip(_BLANK)
+    return line.lstrip().startswith(ASIDES) or not line.encode().strip(BLANK)

@@ -1,7 +1,6 @@
 """Numbers as people write them: with a decimal point or comma, and marks between thousands."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,7 +14,7 @@ from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats
 from tdaflow.readers.errors import AmbiguousError
 from tdaflow.readers.spelling import MISSING
-from tdaflow.readers.tables import Rows, Table, cast, is_text, trimmed
+from tdaflow.readers.tables import Rows, Table, cast, first_fault, is_text, trimmed
 
 _SPACES = "[ '’\u00a0\u202f]"
 _EITHER = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -113,11 +112,6 @@ def without_markers(cells: pa.Array, missing: Collection[str | float] = ()) -> p
     return pc.if_else(pc.is_in(pc.utf8_lower(text), absent), None, text)
 
 
-def first_fault(text: pa.Array) -> int:
-    """The position of the first cell that is not a number, which Arrow's error leaves out."""
-    return bisect_left(range(len(text)), True, key=lambda n: cast(text[: n + 1], "float64") is None)
-
-
 def _codes(missing: Collection[str | float], decimal: str) -> list[float]:
     """The markers of missing values that would pass for numbers."""
     codes = []
@@ -143,7 +137,7 @@ def _parsed(rows: Rows, column: int, decimal: str, missing: Collection[str | flo
     text = pointed(pc.replace_substring(text, "−", "-"))
     if (parsed := cast(text, "float64")) is not None:
         return parsed
-    row = first_fault(text)
+    row = first_fault(text, "float64")
     raise InputError(
         f"{rows.cite(row, column)}, which is not a number with the decimal mark {decimal!r}. "
         "Correct it, add it to the option `missing`, or list only other columns."

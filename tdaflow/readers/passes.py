@@ -51,7 +51,7 @@ def ahead(
         return next((workers.submit(function, item) for item in items), None)
 
     try:
-        begun = deque(feeder.submit(begin) for _ in range(_AHEAD))
+        begun = deque(feeder.submit(begin) for _ in range(min(2 * threads, _AHEAD)))
         while (work := begun.popleft().result()) is not None:
             begun.append(feeder.submit(begin))
             yield work.result()

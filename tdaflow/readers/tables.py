@@ -13,6 +13,7 @@ A `Part` holds a few megabytes. `Part.detached` makes one that a task can read a
 """
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -202,3 +203,8 @@ def cast(cells: pa.Array, to: Any) -> pa.Array | None:
         return cells.cast(to)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+
+
+def first_fault(cells: pa.Array, to: Any) -> int:
+    """The position of the first cell that does not convert, which Arrow's error leaves out."""
+    return bisect_left(range(len(cells)), True, key=lambda n: cast(cells[: n + 1], to) is None)

@@ -12,6 +12,7 @@ from pyarrow import csv
 
 from tdaflow.core.errors import InputError
 from tdaflow.readers import passes
+from tdaflow.readers.lines import runs
 from tdaflow.readers.streams import File, Span
 
 
@@ -75,13 +76,10 @@ class Matrix:
 
     def _texts(self) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines, with their offsets. The first line sets the width."""
-        start, size = 0, passes.PART_BYTES
-        with self.file.reading() as stream:
-            while text := stream.read(size) + stream.readline(32 * size):
-                if not text.isspace():
-                    self.width = self.width or text.lstrip().split(b"\n", 1)[0].count(b",") + 1
-                    yield start, text
-                start += len(text)
+        for start, text in runs(self.file):
+            if text := text.rstrip():
+                self.width = self.width or text.lstrip().split(b"\n", 1)[0].count(b",") + 1
+                yield start, text
 
     def _spanned(self, run: tuple[int, bytes]) -> tuple[Span, NDArray[Any]]:
         return Span.of(*run), self._parsed(run[1])
@@ -94,7 +92,7 @@ class Matrix:
         names = [str(column) for column in range(self.width or 1)]
         kind = pa.int64() if self.whole else pa.float64()
         table = csv.read_csv(
-            pa.BufferReader(text.rstrip()),
+            pa.BufferReader(text),
             csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
             convert_options=csv.ConvertOptions(
                 column_types=dict.fromkeys(names, kind), null_values=[] if self.whole else None

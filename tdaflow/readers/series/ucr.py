@@ -1,14 +1,16 @@
 """Labelled collections of whole series, in the formats of the UCR and UEA archives."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from tdaflow.core.bars import offsets_of
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Floats
+from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
 from tdaflow.core.urls import keeping_secrets
 from tdaflow.lazy import chunking
@@ -18,10 +20,11 @@ from tdaflow.lazy.tasks import spans
 from tdaflow.readers import passes
 from tdaflow.readers.errors import NoRowsError
 from tdaflow.readers.files import Source, described, expand
+from tdaflow.readers.lines import line_at
 from tdaflow.readers.numerals import narrowed
-from tdaflow.readers.series.ucr_lines import Form, length_of
+from tdaflow.readers.series.ucr_lines import Run, runs_of
 from tdaflow.readers.spelling import kind_of
-from tdaflow.readers.streams import File, Span
+from tdaflow.readers.streams import File
 
 
 @keeping_secrets()
@@ -53,78 +56,81 @@ def read_ucr(
     >>> samples.coords["label"].values
     array([1, 2])
     """
-    loaders: list[Any] = []
-    sizes: list[int] = []
-    samples: list[_Sample] = []
-    origins: list[str] = []
-    files, held = expand(path, storage_options, inside=(".ts", ".tsv")), 0
+    files = expand(path, storage_options, inside=(".ts", ".tsv"))
+    pieces: list[_Piece] = []
+    totals, held = [], 0
     for file in files:
-        form = Form(file, channel)
-        found = _scan(form, held)
-        held += sum(sample.size for sample in found if sample.values is not None)
-        lengths = np.array([sample.size for sample in found], np.float64)
-        # The filtration is not known yet. These seconds lie between those of Sublevel and Rips.
-        seconds = 1e-6 * lengths + 1e-9 * lengths**2
-        blocks = chunking.balanced(seconds, 8 * lengths, resources().threads) if found else ()
-        loaders += [partial(_load, form, found[span]) for span in spans(blocks)]
-        sizes += blocks
-        samples += found
-        origins += [repr(file).rpartition("/")[2]] * len(found)
-    if not samples:
+        pieces += (found := _scan(file, channel, held))
+        held += sum(piece.sizes.sum() for piece in found if piece.series)
+        totals.append(sum(len(piece.sizes) for piece in found))
+    if not pieces:
         raise NoRowsError(f"{described(path)} holds no series. Check that it was written whole.")
-    coords: dict[str, Any] = {"file": origins} if len(files) > 1 else {}
-    if any(sample.label is not None for sample in samples):
-        coords["label"] = _typed([sample.label or "" for sample in samples])
-    bars = float(np.mean([sample.size for sample in samples])) / 4
-    attrs = {"source": described(path)}
-    return Collection.from_loaders(loaders, sizes, "sample", coords, attrs=attrs, mean_bars=bars)
+    lengths = np.concatenate([piece.sizes for piece in pieces]).astype(np.float64)
+    # The filtration is not known yet. These seconds lie between those of Sublevel and Rips.
+    seconds = 1e-6 * lengths + 1e-9 * lengths**2
+    blocks = chunking.balanced(seconds, 8 * lengths, resources().threads)
+    edges = offsets_of([len(piece.sizes) for piece in pieces])
+
+    def loader(span: slice) -> Callable[[], list[Floats]]:
+        first, stop = edges.searchsorted(span.start, "right") - 1, edges.searchsorted(span.stop)
+        parts = []
+        for piece, edge in zip(pieces[first:stop], edges[first:stop], strict=True):
+            own = slice(max(0, span.start - edge), span.stop - edge)
+            parts.append((piece.run, own, piece.series and piece.series[own]))
+        return partial(_load, parts)
+
+    coords: dict[str, Any] = {}
+    if len(files) > 1:
+        coords["file"] = np.repeat([repr(file).rpartition("/")[2] for file in files], totals)
+    labels = pa.concat_arrays([piece.labels for piece in pieces])
+    if labels.null_count < len(labels):
+        coded = labels.fill_null("").dictionary_encode()
+        coords["label"] = _typed(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+    about: Any = {"attrs": {"source": described(path)}, "mean_bars": float(lengths.mean()) / 4}
+    return Collection.from_loaders([*map(loader, spans(blocks))], blocks, "sample", coords, **about)
 
 
-class _Sample(NamedTuple):
-    line: int
-    span: Span
-    label: str | None
-    size: int
-    values: Floats | None
+class _Piece(NamedTuple):
+    run: Run
+    labels: pa.Array
+    sizes: Ints
+    series: list[Floats] | None
     """None where they are to be read again from the file."""
 
 
-def _scan(form: Form, held: int) -> list[_Sample]:
+def _scan(file: File, channel: int | list[int] | None, held: int) -> list[_Piece]:
     """Check every line. ``held`` counts the values that earlier files keep in memory."""
-    samples, shapes = [], []
-    room = passes.kept_values() if form.file.is_seekable else np.inf
-    for lines, series in passes.ahead(lambda lines: (lines, form.values(lines)), form.batches()):
-        size = sum(values.size for values in series)
-        held += size * (is_kept := held + size <= room)
-        cure = "Decompress it, so that it is read in blocks."
-        require_memory(8 * held, f"Reading {form.file}", cure)
-        for (number, span, label, channels), values in zip(lines, series, strict=True):
-            samples.append(_Sample(number, span, label, values.size, values if is_kept else None))
-            shapes.append(len(channels) if form.header else length_of(channels[0]))
-    _require_alike(form.file, samples, shapes, "channel(s)" if form.header else "value(s)")
-    return samples
+    pieces, offsets, shapes = [], [], []
+    room = passes.kept_values() if file.is_seekable else np.inf
+    for run, found in passes.ahead(lambda at: (at[0], at[0].read(at[1])), runs_of(file, channel)):
+        if not found.series:
+            continue
+        sizes = np.array([values.size for values in found.series])
+        held += sizes.sum() * (is_kept := held + sizes.sum() <= room)
+        require_memory(8 * held, f"Reading {file}", "Decompress it, so that it is read in blocks.")
+        pieces.append(_Piece(run, found.labels, sizes, found.series if is_kept else None))
+        offsets.append(found.offsets)
+        shapes.append(found.shapes)
+    if pieces:
+        _require_alike(pieces[-1].run, np.concatenate(offsets), np.concatenate(shapes))
+    return pieces
 
 
-def _require_alike(file: File, samples: list[_Sample], shapes: list[int], what: str) -> None:
+def _require_alike(run: Run, offsets: Ints, shapes: Ints) -> None:
     """Lengths may differ throughout, but one short line among equal ones has been cut."""
-    counts = Counter(shapes).most_common()
-    is_cut = (
-        len(counts) == 2 and counts[1][1] == 1 and counts[1][0] < counts[0][0] and len(shapes) > 3
-    )
-    if is_cut or (len(counts) > 1 and what == "channel(s)"):
-        line = samples[shapes.index(counts[1][0])].line
+    if (shapes == shapes[0]).all():
+        return
+    (usual, _), (odd, times), *others = Counter(shapes.tolist()).most_common()
+    if run.header or (not others and times == 1 and odd < usual and len(shapes) > 3):
+        line = line_at(run.file, int(offsets[(shapes == odd).argmax()]))
         raise InputError(
-            f"{file}, line {line}: it has {counts[1][0]} {what}, but the others have "
-            f"{counts[0][0]}. Complete it, pad it with NaN, or remove it."
+            f"{run.file}, line {line}: it has {odd} {'channel' if run.header else 'value'}(s), but "
+            f"the others have {usual}. Complete it, pad it with NaN, or remove it."
         )
 
 
-def _load(form: Form, samples: Sequence[_Sample]) -> list[Floats]:
-    if all(sample.values is not None for sample in samples):
-        return [sample.values for sample in samples if sample.values is not None]
-    texts = zip(samples, form.file.reread(*(sample.span for sample in samples)), strict=True)
-    lines = (form.line(sample.line, sample.span, data) for sample, data in texts)
-    return form.values([line for line in lines if line])
+def _load(parts: Sequence[tuple[Run, slice, list[Floats] | None]]) -> list[Floats]:
+    return [values for run, own, held in parts for values in held or run.read().series[own]]
 
 
 def _typed(labels: list[str]) -> np.ndarray:
@@ -133,6 +139,6 @@ def _typed(labels: list[str]) -> np.ndarray:
         values = np.array(labels, np.float64)
     except ValueError:
         return np.array(labels)
-    if not all(kind_of(label) == "number" for label in set(labels)):
+    if not all(kind_of(label) == "number" for label in labels):
         return np.array(labels)
     return narrowed(values)

@@ -4,9 +4,11 @@ A grouping sees every row once, in `survey`. After that it knows the graphs, and
 a task the little that it needs to pick out the rows of one block.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -42,37 +44,36 @@ class ById:
 
     dim = "graph"
 
-    numbers: dict[str, int] = field(default_factory=dict)
-    rows: list[int] = field(default_factory=list)
+    numbers: dict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
+    """Looking an id up gives it the next number, if it has none."""
+    rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     labels: dict[str, list[str]] = field(default_factory=dict)
     ids: Any = None
 
     def number(self, name: str) -> int:
         """The number of the graph with this id, which exists from now on."""
-        number = self.numbers.setdefault(name, len(self.rows))
-        if number == len(self.rows):
-            self.rows.append(0)
-        return number
+        return self.numbers[name]
 
     def survey(self, keys: Any, rows: Rows, sheet: Sheet) -> tuple[int, int]:
         """Take note of these rows. Gives the numbers of their first and last graph."""
-        coded = keys.dictionary_encode()
-        codes = coded.indices.to_numpy()
-        numbers = [self.number(name) for name in coded.dictionary.cast("string").to_pylist()]
-        for number, count in zip(numbers, np.bincount(codes).tolist(), strict=True):
-            self.rows[number] += count
+        distinct, codes = _coded(keys)
+        names = distinct.cast("string").to_numpy(False)
+        numbers = np.fromiter(map(self.numbers.__getitem__, names), np.int64, len(names))
+        if len(self.numbers) > len(self.rows):
+            self.rows = np.pad(self.rows, (0, len(self.numbers)))
+        self.rows[numbers] += np.bincount(codes)
         for name in sheet.labels:
-            self._note_labels(name, numbers, codes, rows, sheet)
-        return min(numbers), max(numbers)
+            self._note_labels(name, numbers.tolist(), codes, rows, sheet)
+        return numbers.min(), numbers.max()
 
     def census(self) -> Census:
-        self.ids = pa.array(self.numbers, pa.string())
+        ids = pa.array(list(self.numbers), pa.string())
         self.numbers.clear()
-        whole = whole_numbers(self.ids)
-        coords = {self.dim: (self.ids if whole is None else whole).to_numpy(False)}
+        self.ids = whole_numbers(ids) or ids
+        coords = {self.dim: self.ids.to_numpy(False)}
         for name, known in self.labels.items():
-            coords[name] = _typed(pa.array(known + [""] * (len(self.rows) - len(known))))
-        return Census(np.array(self.rows, np.int64), coords, 0)
+            coords[name] = _typed(pa.array(known + [""] * (len(ids) - len(known))))
+        return Census(np.pad(self.rows, (0, len(ids)))[: len(ids)].copy(), coords, 0)
 
     def assigner(self, graphs: slice) -> Assigner:
         # A slice would take all the ids with it to a worker.
@@ -83,7 +84,7 @@ class ById:
     ) -> None:
         """A graph's label may be on any of its rows, and must be the same wherever it is."""
         known = self.labels.setdefault(name, [])
-        known += [""] * (len(self.rows) - len(known))
+        known += [""] * (len(self.numbers) - len(known))
         texts = sheet.label_texts(rows, name)
         given = pc.not_equal(texts, "").to_numpy(False)
         labelled, first = np.unique(codes[given], return_index=True)
@@ -183,10 +184,16 @@ class ByTime:
         return partial(_rows_in_windows, self.calendar, first, graphs.stop - graphs.start)
 
 
+def _coded(keys: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct keys, and each row's place among them. A graph's rows are mostly together."""
+    runs = pc.run_end_encode(keys)
+    coded = runs.values.dictionary_encode()
+    return coded.dictionary, np.repeat(coded.indices, np.diff(runs.run_ends, prepend=0))
+
+
 def _rows_with_ids(ids: Any, keys: Any) -> tuple[Ints, Ints]:
-    coded = keys.dictionary_encode()
-    found = pc.index_in(coded.dictionary.cast("string"), ids).fill_null(-1).to_numpy()
-    owners = found[coded.indices.to_numpy()]
+    distinct, codes = _coded(keys)
+    owners = pc.index_in(distinct.cast(ids.type), ids).fill_null(-1).to_numpy()[codes]
     rows = np.flatnonzero(owners >= 0)
     return rows, owners[rows]
 

@@ -19,7 +19,7 @@ from tdaflow.readers.graphs.edges.ids import ids_of
 from tdaflow.readers.numerals import numbers
 from tdaflow.readers.parquet import open_parquet
 from tdaflow.readers.streams import File
-from tdaflow.readers.tables import Part, Rows, Table, texts
+from tdaflow.readers.tables import Part, Rows, Table, Types, texts
 from tdaflow.readers.times import dates, plain_times
 from tdaflow.readers.zones import to_utc
 
@@ -91,6 +91,7 @@ class Sheet:
     key: int | None
     values: dict[str, int]
     labels: dict[str, int]
+    likely: Types
 
     @classmethod
     def of(cls, table: Table, name: str, options: Options) -> Self:
@@ -112,16 +113,18 @@ class Sheet:
         if time is not None:
             _require_fitting_times(table, time, options)
         shown = options.shown_by(table, numeric, time)
-        return cls(options.model_copy(update=shown), name, ends, key, values, own)
+        ids = [*ends, *([key] if key is not None and time is None else [])]
+        likely = {j: pa.float64() for j in values.values() if j not in (*ids, key)}
+        if isinstance(table, Delimited):
+            likely |= {j: pa.int64() for j in ids if "".join(table.sample(j)).isdecimal()}
+        likely = {j: kind for j, kind in likely.items() if j not in own.values()}
+        return cls(options.model_copy(update=shown), name, ends, key, values, own, likely)
 
     def read(self, part: Part, with_labels: bool = False) -> Rows:
         """The part's rows, less those that are blank."""
         used = [*self.ends, *self.values.values(), *([] if self.key is None else [self.key])]
         labels = list(self.labels.values()) if with_labels else []
-        numeric = {*self.values.values()} - {*self.ends, self.key, *labels}
-        rows = part.read(
-            [*used, *labels], dict.fromkeys(numeric, pa.float64()), self.options.decimal
-        )
+        rows = part.read([*used, *labels], self.likely, self.options.decimal)
         blank = rows.blank(used[0])
         return rows.only(~np.all([rows.blank(j) for j in used], axis=0)) if blank.any() else rows
 
