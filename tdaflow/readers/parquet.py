@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 from urllib.parse import unquote
 from uuid import UUID
@@ -15,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tdaflow.core.errors import InputError
+from tdaflow.readers import passes
 from tdaflow.readers.spelling import Kind
 from tdaflow.readers.streams import File
 from tdaflow.readers.tables import Part, Rows, Table, Types, is_text, trimmed, whole
@@ -73,6 +75,8 @@ class Parquet(Table):
     """The stored columns. The implied ones come after them."""
     implied: Implied
     length: int
+    opened: Any = None
+    """A small file, in memory, which saves opening it again."""
 
     @property
     def is_empty(self) -> bool:
@@ -81,7 +85,7 @@ class Parquet(Table):
     def parts(self) -> Iterator[RowGroup]:
         if self.is_empty:
             return
-        with _opened(self.file) as opened:
+        with nullcontext(self.opened) if self.opened else _opened(self.file) as opened:
             rows = range(0)
             for index in range(opened.num_row_groups):
                 rows = range(rows.stop, rows.stop + opened.metadata.row_group(index).num_rows)
@@ -99,14 +103,14 @@ class Parquet(Table):
         return column >= len(self.schema)
 
     def holds_text(self, column: int) -> bool:
-        return is_text(self._model(column))
+        return is_text(self._models[column])
 
     def kind(self, column: int, missing: Collection[str | float] = ()) -> Kind:
         if self.holds_text(column):
             kind = super().kind(column, missing)
             # A folder's date is no rival to the times in its files.
             return "text" if kind == "date" and self.is_implied(column) else kind
-        stored, types = self._model(column).type, pa.types
+        stored, types = self._models[column].type, pa.types
         if types.is_timestamp(stored) or types.is_date(stored):
             return "date"
         if types.is_null(stored):
@@ -114,20 +118,21 @@ class Parquet(Table):
         numeric = types.is_integer(stored) or types.is_floating(stored) or types.is_decimal(stored)
         return "number" if numeric else "text"
 
-    def _model(self, column: int) -> pa.Array:
-        """No cells, of the type that a part gives this column."""
-        if not self.is_implied(column):
-            field = self.schema.field(column)
-            return _plain(pa.nulls(0, field.type), field)
-        is_range = isinstance(self.implied[self.names[column]], range)
-        return pa.nulls(0, pa.int64() if is_range else pa.string())
+    @cached_property
+    def _models(self) -> list[pa.Array]:
+        """For each column no cells, of the type that a part gives it."""
+        implied = (self.implied[name] for name in self.names[len(self.schema) :])
+        return [_plain(pa.nulls(0, field.type), field) for field in self.schema] + [
+            pa.nulls(0, pa.int64() if isinstance(each, range) else pa.string()) for each in implied
+        ]
 
 
 def open_parquet(file: File) -> Parquet:
     """The table in a Parquet file. Each folder above it named ``key=value`` adds a column."""
-    if file.info["size"] == 0:
+    if (size := file.info["size"]) == 0:
         return Parquet(file, (), pa.schema([]), {}, 0)
-    with _opened(file) as opened:
+    is_small = size is not None and size < passes.PART_BYTES
+    with _opened(file, is_small) as opened:
         schema, length = opened.schema_arrow, opened.metadata.num_rows
     implied: Implied = {
         key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
@@ -143,17 +148,22 @@ def open_parquet(file: File) -> Parquet:
     # pandas and Dask give an index without a name one of these.
     names = [re.sub(r"^__(index_level_\d+|null_dask_index)__$", "", name) for name in schema.names]
     names += [key for key in implied if key not in names]
-    return Parquet(file, tuple(names), schema, implied, length)
+    return Parquet(file, tuple(names), schema, implied, length, opened if is_small else None)
 
 
 @contextmanager
-def _opened(file: File) -> Iterator[Any]:
+def _opened(file: File, in_memory: bool = False) -> Iterator[Any]:
     from pyarrow import parquet
 
     with file.reading() as stream:
+        source = pa.BufferReader(stream.read()) if in_memory else stream
         with _explained(file):
             # In nanoseconds, Spark's times beyond 2262 would silently wrap round.
-            opened = parquet.ParquetFile(stream, coerce_int96_timestamp_unit="us")
+            opened = parquet.ParquetFile(
+                source,
+                pre_buffer=not in_memory and not file.is_local,
+                coerce_int96_timestamp_unit="us",
+            )
         yield opened
 
 

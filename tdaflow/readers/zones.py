@@ -38,28 +38,40 @@ def to_utc(
     unclear = np.flatnonzero(np.isnat(utc))
     groups = pd.Series(unclear).groupby(0 * unclear if ids is None else ids[unclear])
     for label, group in groups:
-        own = times if ids is None else times[ids == label]
-        at = group.to_numpy()[:: 1 if own[0] <= own[-1] else -1]
+        own = np.arange(len(times)) if ids is None else np.flatnonzero(ids == label)
+        way = 1 if times[own[0]] <= times[own[-1]] else -1
+        at, own = group.to_numpy()[::way], own[::way]
         for year in np.unique(local[at].year):
-            _settle(utc, at[local[at].year == year], local, timezone, cite)
+            rows = at[local[at].year == year]
+            is_end = len(own) > len(rows) and np.array_equal(own[-len(rows) :], rows)
+            _settle(utc, rows, own[-len(rows) - 1] if is_end else None, local, timezone, cite)
     return utc
 
 
 def _settle(
-    utc: Times, at: Ints, local: pd.DatetimeIndex, timezone: str, cite: Callable[[int], str]
+    utc: Times,
+    at: Ints,
+    lead: int | None,
+    local: pd.DatetimeIndex,
+    timezone: str,
+    cite: Callable[[int], str],
 ) -> None:
-    """Fill in the times of one year's clock changes, which are at these rows, oldest first."""
-    first, second = (
-        _localised(local[at], timezone, np.full(len(at), dst)) for dst in (True, False)
-    )
+    """Fill in the times of one year's clock changes, which are at these rows, oldest first.
+
+    If they end the series, ``lead`` is the row before them.
+    """
+    readings = [_localised(local[at], timezone, np.full(len(at), dst)) for dst in (True, False)]
+    first, second = np.minimum(*readings), np.maximum(*readings)
     back = np.flatnonzero(np.diff(local[at].to_numpy()) <= np.timedelta64(0, "s"))
+    # A growing file has run straight into the first pass, and the second is yet to come.
+    is_near = lead is not None and utc[lead] < first[0] <= utc[lead] + (second[0] - first[0])
+    is_early = is_near and not len(back)
     if np.isnat(first).any():
         row, problem = at[np.isnat(first).argmax()], "never came, as the clocks went forward"
-    elif len(back) != 1:
+    elif len(back) != 1 and not is_early:
         row, problem = at[0], "came twice, as the clocks went back, and the rows do not show which"
     else:
-        is_second = np.arange(len(at)) > back[0]
-        utc[at] = np.where(is_second, np.maximum(first, second), np.minimum(first, second))
+        utc[at] = first if is_early else np.where(np.arange(len(at)) > back[0], second, first)
         return
     raise InputError(
         f"{cite(int(row))}: in {timezone}, {local[row]} {problem}. Write times with their UTC "

@@ -269,6 +269,15 @@ def test_clock_changes_that_rows_do_not_settle_are_errors(read):
     assert series["time"].dt.hour.values.tolist() == [0, 1]
 
 
+def test_a_growing_file_is_read_in_the_first_pass_of_the_repeated_hour(read):
+    clock = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+    utc = pd.date_range("2024-10-26 23:30", periods=6, freq="30min")
+    for rows in range(1, 7):
+        assert_array_equal(read(local(*clock[:rows]), timezone="Europe/Paris")["time"], utc[:rows])
+    with pytest.raises(tda.InputError, match="came twice"):
+        read(local("00:30", "02:30"), timezone="Europe/Paris")
+
+
 def test_conflicting_rows_are_an_error_until_settled(read):
     text = "t,x\n1,1\n0,0.1\n1,4\n0,0.1\n0,0.1\n2,\n2,\n"
     with pytest.raises(tda.InputError, match=r"\[1.0\] in .*line 2, but \[4.0\] in .*line 4. 1 t"):

@@ -47,6 +47,8 @@ class _Mark(NamedTuple):
 @dataclass(frozen=True)
 class Container(ABC):
     file: File
+    room: int = 0
+    """An array of up to this many values is read at once, which saves opening the file again."""
     default_fills: ClassVar[dict[str, Any]]
     """For each type, what a cell holds until it is written, unless ``_FillValue`` says."""
 
@@ -64,11 +66,11 @@ class Container(ABC):
             return np.False_
         return stored.values == fill
 
-    def lazy(self, array: xr.DataArray, stored: xr.Dataset, time: Hashable | None) -> da.Array:
+    def values(self, array: xr.DataArray, stored: xr.Dataset, time: Hashable | None) -> Any:
         """The values of a decoded array. ``time`` is the stored variable that labels its time."""
         dtype = array.dtype if array.dtype.kind == "f" else np.dtype(np.float64)
-        if not array.size:
-            return da.empty(array.shape, dtype=dtype)
+        if array.size <= self.room:
+            return self._decoded(stored.variables[array.name].compute(), dtype)
         chunks = self._chunks(array, dtype)
         regions = [spans(sizes) for sizes in chunks]
 
@@ -101,6 +103,9 @@ class Container(ABC):
             is_whole = cells.shape == tuple(part.stop - part.start for part in region)
             if not is_whole or (mark and mark != _Mark.of(stored, mark.name, mark.place)):
                 raise self.file.changed()
+        return self._decoded(cells, dtype)
+
+    def _decoded(self, cells: xr.Variable, dtype: np.dtype) -> np.ndarray:
         if cells.dtype.kind == "f" and "missing_value" in cells.attrs:
             # It is often written in double precision, or as text, and then equals no cell.
             cells.attrs["missing_value"] = np.array(cells.attrs["missing_value"], cells.dtype)

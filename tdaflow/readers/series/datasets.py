@@ -1,10 +1,9 @@
-"""One variable of one NetCDF file or Zarr group, as a lazy array with its labels in memory."""
+"""One variable of one NetCDF file or Zarr group, as an array with its labels in memory."""
 
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
-import dask.array as da
 import xarray as xr
 
 from tdaflow.core.errors import InputError, TdaflowError, choices
@@ -29,7 +28,7 @@ def read_array(
                 name = None
             elif container.unwritten(stored.variables[name].load()).any():
                 raise InputError("has a sample without a time. Correct or remove it.")
-            return _chosen(dataset, variable, partial(container.lazy, stored=stored, time=name))
+            return _chosen(dataset, variable, partial(container.values, stored=stored, time=name))
         except TdaflowError as error:
             raise type(error)(f"{container.file} {error}") from None
 
@@ -79,7 +78,7 @@ def _find(name: str, known: list[Hashable], what: str) -> Hashable:
 
 
 def _chosen(
-    dataset: xr.Dataset, variable: str | list[str] | None, lazy: Callable[[xr.DataArray], da.Array]
+    dataset: xr.Dataset, variable: str | list[str] | None, values: Callable[[xr.DataArray], Any]
 ) -> xr.DataArray:
     if variable is None:
         names = [name for name, each in dataset.items() if each.dtype.kind in "iuf" and each.ndim]
@@ -91,8 +90,8 @@ def _chosen(
             )
         variable = str(names[0])
     if isinstance(variable, str):
-        return _labelled(dataset, variable, lazy)
-    arrays = [_labelled(dataset, name, lazy) for name in variable]
+        return _labelled(dataset, variable, values)
+    arrays = [_labelled(dataset, name, values) for name in variable]
     if len({frozenset(array.dims) for array in arrays}) != 1 or "channel" in arrays[0].dims:
         shapes = ", ".join(f"{array.name} {array.dims}" for array in arrays)
         raise InputError(
@@ -104,11 +103,11 @@ def _chosen(
 
 
 def _labelled(
-    dataset: xr.Dataset, name: str, lazy: Callable[[xr.DataArray], da.Array]
+    dataset: xr.Dataset, name: str, values: Callable[[xr.DataArray], Any]
 ) -> xr.DataArray:
     array = dataset[_find(name, list(dataset.data_vars), "variable")]
     if array.dtype.kind not in "biuf":
         raise InputError(f"holds {array.dtype} under {name!r}. Name a variable of real numbers.")
     labels = array.coords.to_dataset().compute().coords
-    array = xr.DataArray(lazy(array), labels, array.dims, name, array.attrs)
+    array = xr.DataArray(values(array), labels, array.dims, name, array.attrs)
     return array.expand_dims("time") if "time" in labels and not labels["time"].ndim else array

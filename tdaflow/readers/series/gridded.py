@@ -2,18 +2,24 @@
 
 from typing import Any, Literal
 
+import dask.array as da
 import numpy as np
 import xarray as xr
 
 from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.urls import keeping_secrets
+from tdaflow.lazy.chunking import block_shape
+from tdaflow.readers import passes
 from tdaflow.readers.errors import NoRowsError
 from tdaflow.readers.files import ENDINGS, Source, described, expand
-from tdaflow.readers.series.containers import Netcdf, Zarr
+from tdaflow.readers.series.containers import Container, Netcdf, Zarr
 from tdaflow.readers.series.datasets import read_array
 from tdaflow.readers.series.report import reported
 from tdaflow.readers.spelling import folded
 from tdaflow.readers.streams import File
+
+_SMALL = 2**16
+"""Reading this many values costs about as much as opening their file."""
 
 
 @keeping_secrets()
@@ -54,8 +60,7 @@ def read_netcdf(
     """
     files = expand(path, storage_options, ENDINGS["netcdf"])
     files = [file for file in files if file.info["size"] != 0]
-    found = [(file, read_array(Netcdf(file), variable, time, decode_times)) for file in files]
-    return _series(path, found, duplicates)
+    return _series(path, Netcdf, files, variable, time, duplicates, decode_times)
 
 
 @keeping_secrets()
@@ -80,23 +85,34 @@ def read_zarr(
            [4., 2.]])
     """
     files = expand(path, storage_options)
-    found = [(file, read_array(Zarr(file), variable, time, decode_times)) for file in files]
-    return _series(path, found, duplicates)
+    return _series(path, Zarr, files, variable, time, duplicates, decode_times)
 
 
 def _series(
-    path: Source, found: list[tuple[File, xr.DataArray]], duplicates: str | None
+    path: Source,
+    kind: type[Container],
+    files: list[File],
+    variable: str | list[str] | None,
+    time: str | None,
+    duplicates: str | None,
+    decode_times: bool,
 ) -> xr.DataArray:
     if duplicates not in (None, "first", "last", "mean"):
         known = ("first", "last", "mean")
         raise SpecError(f"duplicates={duplicates!r} does not fit. {choices(duplicates, known)}")
+    count = len(files) * (len(variable) if isinstance(variable, list) else 1)
+    room = min(_SMALL, passes.kept_values() // max(1, count)) if len(files) > 1 else 0
+    found = ((file, read_array(kind(file, room), variable, time, decode_times)) for file in files)
     if not (arrays := [(file, array) for file, array in found if array.size]):
         raise NoRowsError(f"{described(path)} holds no data. Check that it was written whole.")
     series = arrays[0][1] if len(arrays) == 1 else _joined(arrays)
     if "time" in series.indexes:
-        files = np.array([file for file, _ in arrays])
-        origins = files.repeat([array.sizes["time"] for _, array in arrays])
+        origins = np.array([file for file, _ in arrays])
+        origins = origins.repeat([array.sizes["time"] for _, array in arrays])
         series = _ordered(series, origins, duplicates)
+    if series.chunks is None:
+        chunks = block_shape(series.shape, passes.BLOCK_VALUES)
+        series.data = da.from_array(series.data, chunks, name=False)
     return reported(series.drop_encoding(), path, stacklevel=4)
 
 
