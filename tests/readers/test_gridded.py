@@ -6,6 +6,7 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 
 import tdaflow as tda
+from tdaflow.readers import passes
 
 pytestmark = pytest.mark.filterwarnings("error::tdaflow.DataWarning")
 
@@ -38,6 +39,13 @@ def test_files_are_joined_lazily_in_order_of_time(read, calendar, no_compute):
     assert series.chunks is not None
     xr.testing.assert_equal(series.compute(), whole["sst"].rename(t="time"))
     assert (series.attrs["gaps"], series.attrs["units"]) == (0, "K")
+
+
+def test_files_too_large_to_keep_give_the_same_series(read, monkeypatch):
+    parts = field().isel(t=slice(1, None)), field().isel(t=slice(2))
+    for values in (0, 8, 100):
+        monkeypatch.setattr(passes, "KEPT_BYTES", 8 * values)
+        assert_array_equal(read(*parts), field()["sst"])
 
 
 def test_several_variables_are_named_or_joined(read):

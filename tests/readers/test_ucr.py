@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 import tdaflow as tda
+from tdaflow.lazy import chunking
 
 NAN = math.nan
 TS = """\
@@ -72,6 +73,8 @@ def test_labels_follow_through_to_diagrams(read):
         (TS.replace("5", "five"), "line 7: 'five' is not a number"),
         (TS.replace("false", "true\n@seriesLength 3"), "line 9: it has 4 value"),
         ("1\t2\t3\n" * 3 + "1\t2", "line 4: it has 1 value"),
+        ("1\t2\n1\t\t\n", "line 2: it lacks its label or its values"),
+        ("1\t2\n\n1\n", "line 3: it lacks its label or its values"),
         ("", "no series"),
     ],
 )
@@ -90,6 +93,25 @@ def test_large_sets_are_read_again_in_blocks(tmp_path, small_blocks):
     np.savetxt(tmp_path / "a_TRAIN.tsv", table[:15], delimiter="\t")
     with pytest.raises(tda.InputError, match="changed while"):
         items(samples)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_blocks_may_begin_anywhere_in_a_run_of_lines(tmp_path, small_blocks, monkeypatch, end):
+    monkeypatch.setattr(chunking, "BLOCK_BYTES", 700)
+    series = [[*range(i, i + 1 + i % 9)] for i in range(300)]
+    lines = ["@classLabel true a", "@data", *(f"{str(each)[1:-1]}:a" for each in series)]
+    (tmp_path / "a.ts").write_text(end.join(lines), newline="")
+    assert items(tda.read_ucr(tmp_path)) == series
+    (tmp_path / "a.ts").write_text(end.join([*lines, "1,x:a"]), newline="")
+    with pytest.raises(tda.InputError, match="line 303: 'x' is not"):
+        tda.read_ucr(tmp_path)
+
+
+def test_a_source_that_may_gain_files_always_names_them(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("1\t2\t3\n")
+    for source in (tmp_path, tmp_path / "*.tsv", [path]):
+        assert tda.read_ucr(source).coords["file"].values.tolist() == ["a.tsv"]
+    assert "file" not in tda.read_ucr(path).coords
 
 
 def test_public_sets(data):

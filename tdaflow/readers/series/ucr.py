@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def read_ucr(
     """Whole series along ``sample``, with a ``label`` coordinate, from .tsv or .ts files.
 
     Each is ``(time,)``, or ``(time, channel)`` if it has several channels, without the NaN that
-    pads its end. Where there are several files, a ``file`` coordinate tells them apart.
+    pads its end. A folder, glob or list adds a ``file`` coordinate.
 
     Parameters
     ----------
@@ -80,8 +81,10 @@ def read_ucr(
         return partial(_load, parts)
 
     coords: dict[str, Any] = {}
-    if len(files) > 1:
-        coords["file"] = np.repeat([repr(file).rpartition("/")[2] for file in files], totals)
+    names = [repr(file).rpartition("/")[2] for file in files]
+    # A folder or a glob may gain files, which must not change the labels of a store.
+    if isinstance(path, list | tuple) or names != [PurePath(described(path).split("::")[0]).name]:
+        coords["file"] = np.repeat(names, totals)
     labels = pa.concat_arrays([piece.labels for piece in pieces])
     if labels.null_count < len(labels):
         coded = labels.fill_null("").dictionary_encode()

@@ -116,6 +116,21 @@ def test_ids_are_text_but_a_whole_float_is_its_integer(tmp_path):
     assert_same_diagrams(bars(graphs, "degree"), [[(1, 2), (1, INF)], []])
 
 
+@pytest.mark.parametrize("other", ["07", " 07", '"07"', "0x7", "0X7", "-0", "+7"])
+def test_an_id_keeps_its_spelling_far_below_plain_integers(tmp_path, other, either_way):
+    rows = "".join(f"{graph},0,7\n" for graph in range(400))
+    graphs = read(tmp_path, f"graph,u,v\n{rows}399,7,{other}\n399,0,{other}\n")
+    assert edge_counts(graphs) == [1] * 399 + [3]
+
+
+def test_labels_are_matched_across_parts(tmp_path, streamed):
+    rows = [f"{row % 40},1,{row},{'' if row < 80 else row % 40 * 2}\n" for row in range(160)]
+    text = "graph,u,v,label\n" + "".join(rows)
+    assert read(tmp_path, text).label.values.tolist() == [*range(0, 80, 2)]
+    with pytest.raises(tda.InputError, match="line 163: 'label' is '7', but '6' earlier"):
+        read(tmp_path, text + ",,,\n3,1,2,7\n")
+
+
 def test_na_is_an_id_among_words(tmp_path):
     assert edge_counts(read(tmp_path, "u,v\nZA,NA\nZA,BW\n")) == [2]
 

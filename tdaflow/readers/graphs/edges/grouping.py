@@ -4,11 +4,10 @@ A grouping sees every row once, in `survey`. After that it knows the graphs, and
 a task the little that it needs to pick out the rows of one block.
 """
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from tdaflow.core.memory import require_memory
 from tdaflow.lazy.spacing import duration as fixed_duration
 from tdaflow.readers.graphs.edges.ids import whole_numbers
 from tdaflow.readers.graphs.edges.sheet import Options, Sheet
-from tdaflow.readers.tables import Rows, cast
+from tdaflow.readers.tables import Rows, cast, is_text
 
 Assigner = Callable[[Any], tuple[Ints, Ints]]
 """From the keys of rows to (row, graph of the block) pairs, as two arrays."""
@@ -34,8 +33,36 @@ class Census(NamedTuple):
     rows: Ints
     """How many each graph has."""
     coords: dict[str, NDArray[Any]]
-    first: int
-    """The number that `survey` gave the first graph."""
+    reaches: Ints
+    """The first and last graph of each part that was surveyed."""
+
+
+class _Labels(NamedTuple):
+    """One column's label for each graph of a part, empty if it has none there."""
+
+    texts: NDArray[Any]
+    rows: Ints
+    """Where each stands in the part."""
+    column: int
+    read: Callable[[], Rows]
+
+    def require(self, expected: NDArray[Any]) -> None:
+        differs = (self.texts != expected) & (self.texts != "") & (expected != "")
+        if differs.any():
+            at = differs.argmax()
+            raise InputError(
+                f"{self.read().cite(int(self.rows[at]), self.column)}, but {expected[at]!r:.60} "
+                "earlier in the same graph. "
+                "List under labels only columns with one value for each graph."
+            )
+
+
+class _Tally(NamedTuple):
+    """The graphs of one part."""
+
+    ids: pa.Array
+    rows: Ints
+    labels: dict[str, _Labels]
 
 
 @dataclass
@@ -44,60 +71,70 @@ class ById:
 
     dim = "graph"
 
-    numbers: dict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
-    """Looking an id up gives it the next number, if it has none."""
+    ids: pa.Array = field(default_factory=lambda: pa.array([], pa.int64()))
     rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    labels: dict[str, list[str]] = field(default_factory=dict)
-    ids: Any = None
+    labels: dict[str, NDArray[Any]] = field(default_factory=dict)
+    reaches: list[tuple[int, int]] = field(default_factory=list)
+    waiting: list[_Tally] = field(default_factory=list)
+    backlog: int = 0
+    """How many ids the waiting tallies hold."""
 
-    def number(self, name: str) -> int:
-        """The number of the graph with this id, which exists from now on."""
-        return self.numbers[name]
+    def add(self, name: str) -> None:
+        """Let the graph with this id exist, whether or not it has rows."""
+        self.waiting.append(_Tally(pa.array([name]), np.zeros(1, np.int64), {}))
 
-    def survey(self, keys: Any, rows: Rows, sheet: Sheet) -> tuple[int, int]:
-        """Take note of these rows. Gives the numbers of their first and last graph."""
-        distinct, codes = _coded(keys)
-        names = distinct.cast("string").to_numpy(False)
-        numbers = np.fromiter(map(self.numbers.__getitem__, names), np.int64, len(names))
-        if len(self.numbers) > len(self.rows):
-            self.rows = np.pad(self.rows, (0, len(self.numbers)))
-        self.rows[numbers] += np.bincount(codes)
-        for name in sheet.labels:
-            self._note_labels(name, numbers.tolist(), codes, rows, sheet)
-        return numbers.min(), numbers.max()
+    def survey(self, keys: Any, rows: Rows, sheet: Sheet) -> None:
+        """Take note of these rows."""
+        ids, codes = _coded(keys)
+        labels = {name: _labels(name, len(ids), codes, rows, sheet) for name in sheet.labels}
+        self.waiting.append(_Tally(ids, np.bincount(codes), labels))
+        self.backlog += len(ids)
+        # Merging goes through all known ids, so it waits until as many more have come.
+        if self.backlog > len(self.ids):
+            self._merge()
 
     def census(self) -> Census:
-        ids = pa.array(list(self.numbers), pa.string())
-        self.numbers.clear()
-        self.ids = whole_numbers(ids) or ids
-        coords = {self.dim: self.ids.to_numpy(False)}
-        for name, known in self.labels.items():
-            coords[name] = _typed(pa.array(known + [""] * (len(ids) - len(known))))
-        return Census(np.pad(self.rows, (0, len(ids)))[: len(ids)].copy(), coords, 0)
+        self._merge()
+        self.ids = whole_numbers(self.ids) or self.ids
+        labels = {name: _typed(pa.array(known)) for name, known in self.labels.items()}
+        coords = {self.dim: self.ids.to_numpy(False), **labels}
+        return Census(self.rows, coords, np.array(self.reaches))
 
     def assigner(self, graphs: slice) -> Assigner:
         # A slice would take all the ids with it to a worker.
         return partial(_rows_with_ids, self.ids.take(np.arange(graphs.start, graphs.stop)))
 
-    def _note_labels(
-        self, name: str, numbers: list[int], codes: Ints, rows: Rows, sheet: Sheet
-    ) -> None:
-        """A graph's label may be on any of its rows, and must be the same wherever it is."""
-        known = self.labels.setdefault(name, [])
-        known += [""] * (len(self.numbers) - len(known))
-        texts = sheet.label_texts(rows, name)
-        given = pc.not_equal(texts, "").to_numpy(False)
-        labelled, first = np.unique(codes[given], return_index=True)
-        offered = texts.take(np.flatnonzero(given)[first]).to_pylist()
-        for code, text in zip(labelled.tolist(), offered, strict=True):
-            known[numbers[code]] = known[numbers[code]] or text
-        expected = pa.array([known[number] for number in numbers]).take(codes)
-        if (differs := given & pc.not_equal(texts, expected).to_numpy(False)).any():
-            row = int(differs.argmax())
-            raise InputError(
-                f"{rows.cite(row, sheet.labels[name])}, but {expected[row].as_py()!r:.60} earlier "
-                "in the same graph. List under labels only columns with one value for each graph."
-            )
+    def _merge(self) -> None:
+        ids = [self.ids, *(tally.ids for tally in self.waiting)]
+        kind = pa.string() if any(map(is_text, ids)) else pa.int64()
+        coded = pa.concat_arrays([each.cast(kind) for each in ids]).dictionary_encode()
+        self.ids, size = coded.dictionary, len(coded.dictionary)
+        self.rows = np.pad(self.rows, (0, size - len(self.rows)))
+        for name in dict.fromkeys(chain(self.labels, *(tally.labels for tally in self.waiting))):
+            known = self.labels.get(name, np.empty(0, object))
+            self.labels[name] = np.append(known, np.full(size - len(known), "", object))
+        places = np.split(coded.indices.to_numpy(), np.cumsum([*map(len, ids)]))
+        for tally, graphs in zip(self.waiting, places[1:-1], strict=True):
+            self.rows[graphs] += tally.rows
+            self.reaches += [(int(graphs.min()), int(graphs.max()))] if tally.rows.any() else []
+            for name, own in tally.labels.items():
+                own.require(known := self.labels[name][graphs])
+                self.labels[name][graphs] = np.where(known == "", own.texts, known)
+        self.waiting, self.backlog = [], 0
+
+
+def _labels(name: str, count: int, codes: Ints, rows: Rows, sheet: Sheet) -> _Labels:
+    """A graph's label may be on any of its rows, and must be the same wherever it is."""
+    distinct, places = _coded(sheet.label_texts(rows, name))
+    texts = distinct.to_numpy(False)
+    given = np.flatnonzero((texts != "")[places])
+    first = np.empty(count, np.int64)
+    first[codes] = np.arange(len(codes))
+    np.put(first, codes[given[::-1]], given[::-1])  # The last write stays, which is the first row.
+    odd = given[places[given] != places[first][codes[given]]]
+    column, read = sheet.labels[name], partial(sheet.read, rows.part.detached(), with_labels=True)
+    _Labels(texts[places[odd]], odd, column, read).require(texts[places[first[codes[odd]]]])
+    return _Labels(texts[places[first]], first, column, read)
 
 
 class Calendar(NamedTuple):
@@ -148,13 +185,12 @@ class ByTime:
     since: float = np.inf
     """The time of the earliest row, in nanoseconds if it is a date."""
 
-    def survey(self, keys: Any, rows: Rows, sheet: Sheet) -> tuple[int, int]:
-        """Take note of these rows. Gives the numbers of their first and last window."""
+    def survey(self, keys: Any, rows: Rows, sheet: Sheet) -> None:
+        """Take note of these rows."""
         self.since = min(self.since, keys.min().item())
         low, high = self.calendar.windows(keys)
         self.entering.append(np.unique(low, return_counts=True))
         self.leaving.append(np.unique(high, return_counts=True))
-        return int(low.min()), int(high.max()) - 1
 
     def census(self) -> Census:
         (low, entering), (high, leaving) = np.hstack(self.entering), np.hstack(self.leaving)
@@ -177,7 +213,9 @@ class ByTime:
         coords = {self.dim: starts + duration, "start": starts}
         if isinstance(self.options.duration, str):
             coords = {name: times.view("M8[ns]") for name, times in coords.items()}
-        return Census(np.cumsum(changes)[:-1], coords, self.first)
+        parts = zip(self.entering, self.leaving, strict=True)
+        reaches = np.array([(lows[0], highs[-1] - 1) for (lows, _), (highs, _) in parts])
+        return Census(np.cumsum(changes)[:-1], coords, reaches - self.first)
 
     def assigner(self, graphs: slice) -> Assigner:
         first = self.first + graphs.start

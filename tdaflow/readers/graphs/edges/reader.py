@@ -97,7 +97,7 @@ def read_edges(
     options = Options.of("read_edges", locals())
     grouping = ById() if time is None else ByTime(Calendar.of(options), options)
     pieces: list[Piece] = []
-    reaches, blank = [], []
+    blank = []
     kept: list[EdgeRows] = []
     names: dict[str, Combine] = {}
     total = 0
@@ -109,11 +109,11 @@ def read_edges(
         sheet = Sheet.of(table, name, options)
         names = _value_names(sheet, file, names if pieces else None)
         if sheet.key is None and isinstance(grouping, ById):
-            grouping.number(name)  # A file without rows is an empty graph.
+            grouping.add(name)  # A file without rows is an empty graph.
         for place, (rows, edges) in enumerate(table.mapped(partial(_surveyed, sheet))):
             if edges is not None:
                 kept.append(edges)
-                reaches.append(grouping.survey(edges.keys, rows, sheet))
+                grouping.survey(edges.keys, rows, sheet)
                 pieces.append(Piece(sheet, rows.part.detached(), place))
                 total += len(rows)
                 if total * _ROW_BYTES > passes.KEPT_BYTES:
@@ -122,25 +122,24 @@ def read_edges(
         raise NoRowsError(f"{described(path)} has no edges. Check that it was written whole.")
     if pieces[0].sheet.key is None and isinstance(grouping, ById):
         for name in blank:
-            grouping.number(name)
+            grouping.add(name)
 
-    counts, coords, first = grouping.census()
+    counts, coords, reaches = grouping.census()
     about: Any = {"dim": grouping.dim, "source": described(path)}
     if isinstance(grouping, ByTime):
         about["since"] = grouping.since
     if kept and counts.sum() * _ROW_BYTES <= passes.KEPT_BYTES:
         block = built(kept, grouping.assigner(slice(0, len(counts))), len(counts), names)
         return GraphCollection.from_block(block, coords, **about)
-    within = np.array(reaches) - first
 
     def loader(graphs: slice) -> Loader:
-        needed = [pieces[index] for index in revisits.overlapping(within, graphs)]
+        needed = [pieces[index] for index in revisits.overlapping(reaches, graphs)]
         return partial(loaded, needed, grouping.assigner(graphs), counts[graphs], names)
 
     is_slow = any(piece.place and not piece.part.file.is_seekable for piece in pieces)
     # Vertices are not counted yet. This many, at least, never get a graph refused as too large.
     shapes = np.column_stack((np.sqrt(2 * counts).astype(np.int64), counts))
-    about["coarseness"] = revisits.coarseness(within * [not is_slow, 1], len(counts))
+    about["coarseness"] = revisits.coarseness(reaches * [not is_slow, 1], len(counts))
     return GraphCollection.from_spans(loader, shapes, coords, (), names, **about)
 
 
