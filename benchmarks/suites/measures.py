@@ -20,8 +20,13 @@ WIDTH = 0.1
 
 
 def diagrams(count, bars, shape="noisy"):
-    """Mostly short bars as in Rips H1, bars that fill a triangle, or bars born at 0 as in H0."""
+    """Mostly short bars as in Rips H1, bars that fill a triangle, or bars born at 0 as in H0.
+
+    Or squares of long bars, each shifted its own way, in which all bars want the same partners.
+    """
     rng = np.random.default_rng(bars)
+    if shape == "shifted":
+        return list(rng.random((count, bars, 2)) + rng.random((count, 1, 2)) + [0, 10])
     if shape == "uniform":
         return list(np.sort(rng.random((count, bars, 2))))
     births = rng.random((count, bars)) * (shape == "noisy")
@@ -30,7 +35,7 @@ def diagrams(count, bars, shape="noisy"):
 
 def jobs():
     """Name, measure, target, our and their diagrams at 30 and at 300 bars, and shapes."""
-    one, every = ["noisy"], ["noisy", "uniform", "H0"]
+    one, every = ["noisy"], ["noisy", "uniform", "H0", "shifted"]
     return [
         ("scale-space", tda.ScaleSpaceKernel(WIDTH**2 / 4), 500, (2000, 20, 2000, 7), one),
         ("weighted Gaussian", tda.WeightedGaussianKernel(WIDTH, 1), 500, (2000, 20, 2000, 9), one),
@@ -65,6 +70,12 @@ def large_bottleneck(name):
     return Row(name, described, f"gudhi {duration(theirs)}", theirs / ours, 25)
 
 
+def large_wasserstein(name, measure):
+    some = diagrams(3, 1500, "shifted")
+    theirs = {peer_of(measure.yaml_name).name: (partial(peer(measure), some), 3)}
+    return compare(name, (partial(matrix, measure, some), 3), theirs, 5, "pair")
+
+
 def rows(wanted):
     for title, measure, target, counts, shapes in jobs():
         for bars, ours, theirs in ((30, *counts[:2]), (300, *counts[2:])):
@@ -81,5 +92,9 @@ def rows(wanted):
                         target,
                         "pair",
                     )
+        if isinstance(measure, tda.Wasserstein) and wanted(
+            name := f"{title}, 3 diagrams of 1,500 shifted bars"
+        ):
+            yield large_wasserstein(name, measure)
     if wanted(name := "bottleneck, 2 diagrams of 20,000 noisy bars"):
         yield large_bottleneck(name)

@@ -4,6 +4,10 @@ Our bars i are assigned to their bars j one at a time, along shortest augmenting
 Hungarian method. The diagonal needs no rows or columns of its own: each of our bars may leave for
 it at its own cost. That leaves out what their bars cost if nobody takes them. So the sides then
 change places, and each of their bars that is still free is brought in the same way.
+
+Any prices will do at the start, if none is below minus its bar's cost of leaving. Good ones keep
+the paths short. So an even sample of both sides is matched first, and then doubled again and again:
+each matching is kept, and its prices say what the new bars are worth.
 """
 
 import math
@@ -18,7 +22,10 @@ _CAP = 3.0
 """Costs are cut to this, in units that put every edge of the best matching at 2 or less."""
 
 _NEVER = 2**63 - 1
-_PRIME = 2**31 - 1
+_SAMPLE = 16
+"""The fewest bars of a side that are worth matching ahead of the rest."""
+_TIE = 4
+"""Paths whose lengths differ by so few units in the last place differ only by rounding."""
 _KEPT_COSTS = 2**21
 _MOST_MOVES = 2**24
 _PASS_THEIRS, _PASS_OURS, _JOIN = range(3)
@@ -70,44 +77,110 @@ class _Room(NamedTuple):
 
 @jit
 def assign(ours: Side, theirs: Side, norms: Norms, unit: float) -> Ints:
-    """The mate of each of our bars, or -1, to within rounding errors relative to unit^p."""
+    """The mate of each of our bars, or -1, to within rounding errors relative to unit^p.
+
+    It is quickest with both sides in `z_order`.
+    """
     n, m, unit = len(ours.halves), len(theirs.halves), max(unit, 1e-308)  # 1/unit must be finite.
-    whole, real = np.full((5, max(n, m)), -1), np.zeros((6, max(n, m)))
-    mates, exits, prices = whole[:2], real[:2], real[2:4]
+    whole, real = np.full((8, max(n, m)), -1), np.zeros((12, max(n, m)))
+    mate, mates, names, kept = whole[0, :n], whole[1:3], whole[3:5], whole[5]
+    exits, prices = real[:2], real[2:4]
+    in_line = _in_line(ours, theirs)
+    if not in_line:
+        given = ours, theirs
+        ours = Side(real[4, :n], real[5, :n], real[6, :n])
+        theirs = Side(real[7, :m], real[8, :m], real[9, :m])
+        _scatter(given[0], ours, names[0])
+        _scatter(given[1], theirs, names[1])
     _exits(ours, norms, unit, exits[0, :n])
     _exits(theirs, norms, unit, exits[1, :m])
-    if _in_line(ours, theirs):
-        _align(ours, theirs, norms, unit, exits[0, :n], exits[1, :m], mates[0])
-    else:
-        costs = np.empty(min(n * m, _KEPT_COSTS + max(n, m)))
-        paths = _Paths(real[4], real[4].view(np.int64), whole[2], whole[3], real[5])
-        _trade(ours, theirs, norms, unit, _Room(mates, exits, prices, costs, whole[4], paths))
-    return mates[0, :n]
+    if in_line:
+        _align(ours, theirs, norms, unit, exits[0, :n], exits[1, :m], mate)
+        return mate
+    costs = np.empty(min(n * m, _KEPT_COSTS + max(n, m)))
+    paths = _Paths(real[10], real[10].view(np.int64), whole[6], whole[7], real[11])
+    _refine(ours, theirs, norms, unit, _Room(mates, exits, prices, costs, kept, paths))
+    for i in range(n):
+        mate[names[0, i]] = names[1, mates[0, i]] if mates[0, i] >= 0 else -1
+    return mate
 
 
 @stage
-def _trade(ours: Side, theirs: Side, norms: Norms, unit: float, room: _Room) -> None:
-    """Bring in our bars, and then theirs that are still free.
+def _scatter(side: Side, out: Side, names: Ints) -> None:
+    """Copy bars in bit-reversed order: every second one comes first, every fourth before that.
 
-    Their prices start equal, so that each bar wants its nearest neighbour and few compete.
+    ``names`` gets the place that each had before.
     """
-    mates, exits, prices, costs, _, paths = room
-    for us in range(2):
-        n, m, them = len(ours.halves), len(theirs.halves), 1 - us
-        kept = room.kept[: min(n, len(costs) // m)]
-        for slot in range(len(kept)):
-            kept[slot] = -1
-        market = _Market(mates[us], mates[them, :m], exits[us], prices[them, :m], costs, kept)
-        for k in range(n):  # A scattered order has shorter searches than the order of length.
-            if market.mate[k * _PRIME % n] < 0:
-                _augment(k * _PRIME % n, ours, theirs, norms, unit, market, paths)
-        # At these prices of ours, each of their bars that is taken holds the one that it wants.
-        for i in range(n if us == 0 else 0):
-            j, prices[us, i] = market.mate[i], -market.exits[i]
-            if j >= 0:
-                cost = costs[_fetch(i, ours, theirs, norms, unit, market) + j]
-                prices[us, i] = -(cost + market.price[j])
-        ours, theirs = theirs, ours
+    size, count, step = len(side.halves), 1, 1
+    while step < size:
+        step *= 2
+    names[0] = 0
+    while step > 1:
+        step //= 2
+        for k in range(count):
+            if names[k] + step < size:
+                names[count], count = names[k] + step, count + 1
+    for k, bar in enumerate(names[:size]):
+        out.births[k], out.deaths[k] = side.births[bar], side.deaths[bar]
+        out.halves[k] = side.halves[bar]
+
+
+@stage
+def _refine(ours: Side, theirs: Side, norms: Norms, unit: float, room: _Room) -> None:
+    """Match ever longer beginnings of both sides: bring in our bars, then theirs that are free."""
+    halvings = priced = 0
+    while min(len(ours.halves), len(theirs.halves)) >> halvings >= 2 * _SAMPLE:
+        halvings += 1
+    for level in range(halvings, -1, -1):
+        for us in range(2):
+            n, m = (len(ours.halves) - 1 >> level) + 1, (len(theirs.halves) - 1 >> level) + 1
+            market = _open(room, us, n, m)
+            if us == 0 and priced:  # The first prices are equal: each bar wants its nearest.
+                _appraise(ours, theirs, norms, unit, market, room.prices[0, :priced], room.exits[1])
+            for i in range(n):
+                if market.mate[i] < 0:
+                    _augment(i, ours, theirs, norms, unit, market, room.paths)
+            if us == 0:
+                _settle(ours, theirs, norms, unit, market, room.prices[0, :n])
+                priced = n
+            ours, theirs = theirs, ours
+
+
+@part
+def _open(room: _Room, us: int, n: int, m: int) -> _Market:
+    """The market in which the first n bars of one side choose among the first m of the other."""
+    kept, them = room.kept[: min(n, len(room.costs) // m)], 1 - us
+    for slot in range(len(kept)):
+        kept[slot] = -1
+    owner, price = room.mates[them, :m], room.prices[them, :m]
+    return _Market(room.mates[us], owner, room.exits[us], price, room.costs, kept)
+
+
+@stage
+def _appraise(
+    ours: Side, theirs: Side, norms: Norms, unit: float, market: _Market, own: Floats, exits: Floats
+) -> None:
+    """Give their bars the lowest prices that tempt none of ours that has its ``own`` price."""
+    price = market.price
+    for j in range(len(price)):
+        price[j] = -exits[j]
+    for i, ask in enumerate(own):
+        costs = market.costs[_fetch(i, ours, theirs, norms, unit, market) :]
+        for j in range(len(price)):
+            bid, before = -(costs[j] + ask), price[j]
+            price[j] = bid if bid > before else before
+
+
+@stage
+def _settle(
+    ours: Side, theirs: Side, norms: Norms, unit: float, market: _Market, own: Floats
+) -> None:
+    """Price our bars, so that each of theirs that is taken holds the one that it wants."""
+    for i in range(len(own)):
+        j, own[i] = market.mate[i], -market.exits[i]
+        if j >= 0:
+            cost = market.costs[_fetch(i, ours, theirs, norms, unit, market) + j]
+            own[i] = -(cost + market.price[j])
 
 
 @part
@@ -175,20 +248,21 @@ def _closest(least: int, bits: Ints, owner: Ints) -> Any:
     m = len(bits)
     best = np.int32(2 * m)
     for j in range(m):
-        rank = j + m * (owner[j] >= 0)
-        best = min(best, np.int32(rank if bits[j] == least else 2 * m))
+        rank, slack = (j, _TIE) if owner[j] < 0 else (m + j, 0)
+        best = min(best, np.int32(rank if bits[j] - least <= slack else 2 * m))
     return best - m if best >= m else best
 
 
 @stage
 def _in_line(ours: Side, theirs: Side) -> bool:
-    """Whether all bars run upwards from one birth, as in Rips H0, or to one death, as cycles do."""
+    """Whether all bars run upwards, longest first, from one birth as in Rips H0 or to one death."""
     one_birth = one_death = True
-    for side in (ours, theirs):
-        for bar in range(len(side.births)):
-            upwards = side.births[bar] <= side.deaths[bar]
-            one_birth &= upwards and side.births[bar] == ours.births[0]
-            one_death &= upwards and side.deaths[bar] == ours.deaths[0]
+    for births, deaths, _ in (ours, theirs):
+        for bar in range(len(births)):
+            last = max(bar - 1, 0)
+            nested = births[last] <= births[bar] <= deaths[bar] <= deaths[last]
+            one_birth &= nested and births[bar] == ours.births[0]
+            one_death &= nested and deaths[bar] == ours.deaths[0]
     return one_birth or one_death
 
 

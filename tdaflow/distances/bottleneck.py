@@ -15,7 +15,7 @@ import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, inline, jit, stage
-from tdaflow.core.sorting import order_within
+from tdaflow.core.sorting import longest_first, order_within
 from tdaflow.distances.base import Cost
 from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
 
@@ -48,6 +48,9 @@ class Bottleneck(MatchingDistance):
 
     def cost(self, bars: float) -> Cost:
         return Cost(5e-7 + 1e-7 * bars + 1e-9 * bars**2, 2e-7 * bars, 16 + 32 * bars)
+
+    def _order(self, bars: Bars) -> Ints:
+        return longest_first(bars)
 
     def summarise(self, bars: Bars) -> _Orders:
         ranked = super().summarise(bars)

@@ -1,18 +1,18 @@
-"""What the bottleneck and Wasserstein distances share: bars in order of length."""
+"""What the bottleneck and Wasserstein distances share: each diagram's bars in order."""
 
+from abc import abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Floats, Ints, jit
-from tdaflow.core.sorting import longest_first
 from tdaflow.distances.base import Distance
 from tdaflow.distances.pairs import PairByPair
 
 
 class Ranked(NamedTuple):
-    """Each diagram's infinite bars in order of birth, and then its finite ones, longest first."""
+    """Each diagram's infinite bars in order of birth, and then its finite ones."""
 
     births: Floats
     deaths: Floats
@@ -24,7 +24,7 @@ class Ranked(NamedTuple):
 
 
 class Side(NamedTuple):
-    """The finite bars of one diagram, longest first."""
+    """The finite bars of one diagram."""
 
     births: Floats
     deaths: Floats
@@ -40,8 +40,12 @@ class MatchingDistance(PairByPair, Distance):
 
     keeps_infinite = True
 
+    @abstractmethod
+    def _order(self, bars: Bars) -> Ints:
+        """The rows of a block as `Ranked` holds them."""
+
     def summarise(self, bars: Bars) -> Any:
-        births, deaths, halves, finite = _ranked(bars.points, bars.offsets, longest_first(bars))
+        births, deaths, halves, finite = _ranked(bars.points, bars.offsets, self._order(bars))
         return Ranked(births, deaths, halves, bars.offsets, finite)
 
 

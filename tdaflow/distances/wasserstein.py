@@ -9,11 +9,11 @@ from pydantic import BeforeValidator, Field
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints, jit
-from tdaflow.core.sorting import longest_first
 from tdaflow.distances.assignment import Norms, assign, norm
 from tdaflow.distances.base import Cost, Order
 from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
 from tdaflow.distances.pairs import add_power
+from tdaflow.distances.zorder import z_order
 
 
 def _order_named(name: object) -> object:
@@ -41,6 +41,9 @@ class Wasserstein(MatchingDistance):
         seconds = 1e-6 + 2e-7 * bars + entry * bars**2 + 3e-12 * bars**3
         return Cost(seconds, 2e-7 * bars, 16 + 24 * bars)
 
+    def _order(self, bars: Bars) -> Ints:
+        return z_order(bars)
+
     def compare_pairs(self, a: Ranked, b: Ranked, rows: Ints, cols: Ints) -> Floats:
         return _distances(a, b, rows, cols, Norms(self.p, self.ground))
 
@@ -65,7 +68,7 @@ class Wasserstein(MatchingDistance):
         names = np.arange(len(given.points)) - given.offsets[given.owners]
         if len(bars.points) < len(given.points):
             names = names[given.deaths < np.inf]
-        ours, theirs = np.split(names[longest_first(bars)], [len(mates)])
+        ours, theirs = np.split(names[self._order(bars)], [len(mates)])
         matched = np.stack([ours, np.append(theirs, -1)[mates]], axis=1)[ours.argsort()]
         left = np.setdiff1d(theirs, matched[:, 1])
         return np.concatenate([matched, np.stack([np.full_like(left, -1), left], axis=1)])
@@ -101,7 +104,10 @@ def _solve(ours: Side, theirs: Side, norms: Norms) -> tuple[float, Ints]:
     mate = np.full(len(ours.halves), -1)
     distance = _value(ours, theirs, mate, norms)
     if len(ours.halves) and len(theirs.halves):
-        unit = max(ours.halves[0], theirs.halves[0]) * 2 ** (1 / norms.ground)
+        unit, slant = 0.0, 2 ** (1 / norms.ground)
+        for side in (ours, theirs):
+            for half in side.halves:
+                unit = max(unit, slant * half)
         # Rounding is relative to the unit. If the distance proves far smaller, as when two huge
         # bars match, then it is a better unit, and the costs far above it no longer matter.
         while distance > 0:

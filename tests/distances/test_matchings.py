@@ -23,6 +23,7 @@ KINDS = {
         rng.normal(size=(size, 1)) + rng.normal([0, 1], 0.01, (size, 2))
     ),
     "drifting": lambda rng, size: np.sort(rng.random((size, 2))) * rng.uniform(1, 3) + rng.random(),
+    "shifted": lambda rng, size: rng.random((size, 2)) + rng.random(2) + [0, 10],
     "both ways": lambda rng, size: rng.normal(size=(size, 2)),
 }
 
@@ -91,6 +92,25 @@ def test_large_diagrams_get_the_exact_distance(measure, size):
     moves = abs(a - b).max(axis=1)
     truth = moves.max() if isinstance(measure, tda.Bottleneck) else moves.sum()
     assert measure([a], [rng.permutation(b)])[0, 0] == pytest.approx(truth, rel=1e-12)
+
+
+@pytest.mark.parametrize("sizes", [(31, 32), (64, 65), (257, 128), (33, 300)])
+@pytest.mark.parametrize("kind", ["shifted", "tied"])
+def test_wasserstein_stays_exact_as_samples_of_uneven_sizes_are_doubled(kind, sizes):
+    rng = np.random.default_rng(4)
+    a, b = (KINDS[kind](rng, size) for size in sizes)
+    costs = full_costs(a, b, INF)
+    truth = costs[linear_sum_assignment(costs)].sum()
+    assert tda.Wasserstein()([a], [b])[0, 0] == pytest.approx(truth, rel=1e-12)
+    assert costs[tuple(tda.Wasserstein().matching(a, b).T)].sum() == pytest.approx(truth, rel=1e-12)
+
+
+def test_bars_whose_lengths_round_to_the_same_are_still_told_apart():
+    bars = np.array([(-1e17, 0), (-1e17, 1), (-1e17, 2), (-1e30, 1e30)])
+    for some in (bars[:3], bars):
+        assert tda.Wasserstein()([some], [some[::-1]]) == 0
+    bars[3] = (-1e17, 1e30)
+    assert tda.Wasserstein()([bars], [bars[::-1]]) == 0
 
 
 def test_long_h0_diagrams_are_aligned_across_bands():
