@@ -5,11 +5,15 @@ from typing import IO
 
 import numpy as np
 
+from tdaflow.core.errors import InputError
+from tdaflow.core.memory import format_bytes
 from tdaflow.readers import passes
 from tdaflow.readers.streams import File
 
 BLANK = b",;|\t \r\n\x1a"
 """All that a row without cells may hold."""
+_LONGEST = 250_000_000
+"""Bytes in a line. Arrow counts those of a run in 32 bits."""
 
 
 def runs(file: File, preamble: bytes = b"", scale: int = 1) -> Iterator[tuple[int, bytes]]:
@@ -19,7 +23,12 @@ def runs(file: File, preamble: bytes = b"", scale: int = 1) -> Iterator[tuple[in
         if stream.read(start) != preamble:
             raise file.changed()
         rest, data = b"", stream.read(size)
-        while more := stream.read(size):
+        while more := stream.read(max(size, len(rest))):
+            if len(rest) > _LONGEST:
+                raise InputError(
+                    f"{file}, line {line_at(file, start)}: it is over {format_bytes(_LONGEST)} "
+                    "long. Check that the file is text, with a line for each row."
+                )
             if end := last_row_end(data, quotes(rest)):
                 yield start, b"".join((rest, memoryview(data)[:end]))
                 start += len(rest) + end

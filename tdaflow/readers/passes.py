@@ -41,7 +41,8 @@ def ahead(
     items = iter(items)
     first = list(islice(items, 2))
     items = chain(first, items)
-    if len(first) < 2 or (threads := threads or min(resources().threads, CPU_COUNT)) == 1:
+    threads = 1 if len(first) < 2 else threads or min(resources().threads, CPU_COUNT)
+    if threads == 1:
         yield from map(function, items)
         return
 

@@ -23,9 +23,17 @@ def zone(name: str) -> ZoneInfo:
 
 
 def to_utc(
-    times: Times, zoned: Bools, timezone: str | None, ids: Ints | None, cite: Callable[[int], str]
+    times: Times,
+    zoned: Bools,
+    timezone: str | None,
+    ids: Ints | None,
+    cite: Callable[[int], str],
+    ties: bool = False,
 ) -> Times:
-    """One file's times in UTC. The order of an id's rows settles an hour that the clocks repeat."""
+    """One file's times in UTC. The order of an id's rows settles an hour that the clocks repeat.
+
+    With ``ties``, rows may share a time, which is then no sign that the clocks went back.
+    """
     if zoned.all() or (timezone is None and not zoned.any()):
         return times
     if timezone is None:
@@ -36,47 +44,47 @@ def to_utc(
     local = pd.DatetimeIndex(times)
     utc = np.where(zoned, times, _localised(local, timezone, "NaT"))
     unclear = np.flatnonzero(np.isnat(utc))
-    groups = pd.Series(unclear).groupby(0 * unclear if ids is None else ids[unclear])
-    for label, group in groups:
-        own = np.arange(len(times)) if ids is None else np.flatnonzero(ids == label)
+    owners = 0 * unclear if ids is None else ids[unclear]
+    for (owner, _), group in pd.Series(unclear).groupby([owners, local[unclear].year]):
+        own = np.arange(len(times)) if ids is None else np.flatnonzero(ids == owner)
         way = 1 if times[own[0]] <= times[own[-1]] else -1
         at, own = group.to_numpy()[::way], own[::way]
-        for year in np.unique(local[at].year):
-            rows = at[local[at].year == year]
-            is_end = len(own) > len(rows) and np.array_equal(own[-len(rows) :], rows)
-            _settle(utc, rows, own[-len(rows) - 1] if is_end else None, local, timezone, cite)
+        readings = [_localised(local[at], timezone, np.full(len(at), dst)) for dst in (True, False)]
+        first, second = np.minimum(*readings), np.maximum(*readings)
+        if (skipped := np.isnat(first)).any():
+            row, problem = at[skipped.argmax()], "never came, as the clocks went forward"
+        elif (count := _first_pass(at, own, first, second, utc, ties)) is None:
+            row, problem = (
+                at[0],
+                "came twice, as the clocks went back, and the rows do not show which",
+            )
+        else:
+            utc[at] = np.concatenate((first[:count], second[count:]))
+            continue
+        raise InputError(
+            f"{cite(int(row))}: in {timezone}, {local[row]} {problem}. Write times with their UTC "
+            "offset or, if this clock never changes, set a fixed timezone such as 'Etc/GMT-1'."
+        )
     return utc
 
 
-def _settle(
-    utc: Times,
-    at: Ints,
-    lead: int | None,
-    local: pd.DatetimeIndex,
-    timezone: str,
-    cite: Callable[[int], str],
-) -> None:
-    """Fill in the times of one year's clock changes, which are at these rows, oldest first.
+def _first_pass(
+    at: Ints, own: Ints, first: Times, second: Times, utc: Times, ties: bool
+) -> int | None:
+    """How many of the rows ``at`` a repeated hour precede the change, if their order shows it.
 
-    If they end the series, ``lead`` is the row before them.
+    ``first`` and ``second`` are their two readings. ``own`` are all rows of their id, oldest first.
     """
-    readings = [_localised(local[at], timezone, np.full(len(at), dst)) for dst in (True, False)]
-    first, second = np.minimum(*readings), np.maximum(*readings)
-    back = np.flatnonzero(np.diff(local[at].to_numpy()) <= np.timedelta64(0, "s"))
+    start = int((own == at[0]).argmax())
+    if not np.array_equal(own[start : start + len(at)], at):
+        return None  # Other rows lie between them, so their order is not that of time.
+    back = np.flatnonzero(first[1:] < first[:-1] if ties else first[1:] <= first[:-1])
+    if len(back) == 1:
+        return int(back[0]) + 1
     # A growing file has run straight into the first pass, and the second is yet to come.
-    is_near = lead is not None and utc[lead] < first[0] <= utc[lead] + (second[0] - first[0])
-    is_early = is_near and not len(back)
-    if np.isnat(first).any():
-        row, problem = at[np.isnat(first).argmax()], "never came, as the clocks went forward"
-    elif len(back) != 1 and not is_early:
-        row, problem = at[0], "came twice, as the clocks went back, and the rows do not show which"
-    else:
-        utc[at] = first if is_early else np.where(np.arange(len(at)) > back[0], second, first)
-        return
-    raise InputError(
-        f"{cite(int(row))}: in {timezone}, {local[row]} {problem}. Write times with their UTC "
-        "offset, or set timezone to a fixed one such as 'Etc/GMT-1' if this clock never changes."
-    )
+    lead = utc[own[start - 1]]
+    is_near = lead < first[0] <= lead + (second[0] - first[0])
+    return len(at) if not len(back) and at[-1] == own[-1] and is_near else None
 
 
 def _localised(local: pd.DatetimeIndex, timezone: str, ambiguous: Any) -> Times:

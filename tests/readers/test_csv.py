@@ -278,12 +278,22 @@ def test_a_growing_file_is_read_in_the_first_pass_of_the_repeated_hour(read):
         read(local("00:30", "02:30"), timezone="Europe/Paris")
 
 
+def test_shuffled_rows_do_not_settle_the_repeated_hour(read):
+    with pytest.raises(tda.InputError, match="came twice"):
+        read(local("01:00", "02:00", "04:00", "02:00", "03:00"), timezone="Europe/Paris")
+
+
 def test_conflicting_rows_are_an_error_until_settled(read):
     text = "t,x\n1,1\n0,0.1\n1,4\n0,0.1\n0,0.1\n2,\n2,\n"
     with pytest.raises(tda.InputError, match=r"\[1.0\] in .*line 2, but \[4.0\] in .*line 4. 1 t"):
         read(text)
     for duplicates, value in (("first", 1), ("last", 4), ("mean", 2.5)):
         assert_array_equal(read(text, duplicates=duplicates)[:, 0], [0.1, value, NAN])
+
+
+def test_a_long_table_without_its_id_is_told_which_column_may_be_one(read):
+    with pytest.raises(tda.InputError, match="id, if a column such as 'sensor' tells"):
+        read("t,sensor,x\n0,a,1\n0,b,2\n")
 
 
 def test_a_long_table_gets_a_dimension_for_its_ids(read):

@@ -114,6 +114,13 @@ def test_a_source_that_may_gain_files_always_names_them(tmp_path):
     assert "file" not in tda.read_ucr(path).coords
 
 
+def test_a_line_without_end_is_refused(tmp_path, small_blocks, monkeypatch):
+    monkeypatch.setattr("tdaflow.readers.lines._LONGEST", 5000)
+    (tmp_path / "a.tsv").write_text("1\t2\n" + "1\t" * 20_000)
+    with pytest.raises(tda.InputError, match="line 2: it is over 5 kB long"):
+        tda.read_ucr(tmp_path)
+
+
 def test_public_sets(data):
     table = np.loadtxt(data / "ucr/GunPoint_TRAIN.tsv")
     samples = tda.read_ucr(data / "ucr/GunPoint_TRAIN.tsv")

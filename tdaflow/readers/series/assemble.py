@@ -90,11 +90,13 @@ def _ordered(
     if len(conflicts) and duplicates is None:
         one, other = first[differing[0]], differing[0]
         at = times[rows[one]]
+        wordy = " or ".join(map(repr, sorted(pieces[0].wordy)))
+        column = f"a column such as {wordy:.80}" if wordy else "a column"
         raise InputError(
             f"The time {pd.Timestamp(at) if times.dtype.kind == 'M' else at} has the values "
             f"{values[one].tolist()!s:.80} in {cite(pieces, rows[one])}, but "
             f"{values[other].tolist()!s:.80} in {cite(pieces, rows[other])}. {len(conflicts)} "
-            "time(s) conflict in all. Set duplicates to first, last or mean; or id, if a column "
+            f"time(s) conflict in all. Set duplicates to first, last or mean; or id, if {column} "
             "tells several series apart; or timezone, if the clocks went back."
         )
     if len(conflicts):

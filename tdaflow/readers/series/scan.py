@@ -34,6 +34,8 @@ class Piece:
     """None for a channel that the file lacks."""
     request: Request
     held: Floats | None
+    wordy: Sequence[str] = ()
+    """The table's columns of text, one of which may be an id that was not named."""
 
     def values(self) -> Floats:
         if self.held is not None:
@@ -199,7 +201,9 @@ def _scanned(
         times, zoned = dates(_joined(rows, columns.time), columns.time[0], *spelling)
     elif columns.time:
         times = plain_times(rows, columns.time[0], request.decimal)
-    piece = Piece(part.detached(), len(rows), rows.kept, columns.values, request, held)
+    piece = Piece(
+        part.detached(), len(rows), rows.kept, columns.values, request, held, columns.wordy
+    )
     return piece, _Labels(times, zoned, ids)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from tdaflow.core.bars import offsets_of
-from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints
 from tdaflow.core.memory import require_memory
 from tdaflow.core.urls import keeping_secrets
@@ -21,9 +20,8 @@ from tdaflow.lazy.tasks import spans
 from tdaflow.readers import passes
 from tdaflow.readers.errors import NoRowsError
 from tdaflow.readers.files import Source, described, expand
-from tdaflow.readers.lines import line_at
 from tdaflow.readers.numerals import narrowed
-from tdaflow.readers.series.ucr_lines import Run, runs_of
+from tdaflow.readers.series.ucr_lines import Places, Run, runs_of
 from tdaflow.readers.spelling import kind_of
 from tdaflow.readers.streams import File
 
@@ -125,11 +123,11 @@ def _require_alike(run: Run, offsets: Ints, shapes: Ints) -> None:
         return
     (usual, _), (odd, times), *others = Counter(shapes.tolist()).most_common()
     if run.header or (not others and times == 1 and odd < usual and len(shapes) > 3):
-        line = line_at(run.file, int(offsets[(shapes == odd).argmax()]))
-        raise InputError(
-            f"{run.file}, line {line}: it has {odd} {'channel' if run.header else 'value'}(s), but "
-            f"the others have {usual}. Complete it, pad it with NaN, or remove it."
+        cause = (
+            f"it has {odd} {'channel' if run.header else 'value'}(s), but the others have {usual}"
         )
+        cure = "Complete it, pad it with NaN, or remove it."
+        raise Places(run.file, offsets).fault((shapes == odd).argmax(), cause, cure)
 
 
 def _load(parts: Sequence[tuple[Run, slice, list[Floats] | None]]) -> list[Floats]:

@@ -1,7 +1,8 @@
 """The lines of a file of the UCR or UEA archive, each of which is one labelled series."""
 
 import codecs
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tdaflow.core.errors import InputError
-from tdaflow.core.jit import Bools, Floats, Ints
+from tdaflow.core.jit import Floats, Ints
 from tdaflow.readers.lines import line_at, runs
 from tdaflow.readers.numerals import without_markers
 from tdaflow.readers.streams import File, Span
@@ -19,6 +20,17 @@ from tdaflow.readers.tables import cast, first_fault, trimmed
 
 _ASIDE = r"^( *[#%@]|[\s,;]*$)"
 """A blank line, the header, or a comment. Those of the archive are in several encodings."""
+
+
+class Places(NamedTuple):
+    """Where some lines begin in a file."""
+
+    file: File
+    offsets: Ints
+
+    def fault(self, line: Any, cause: str, cure: str = "Correct or remove it.") -> InputError:
+        number = line_at(self.file, int(self.offsets[line]))
+        return InputError(f"{self.file}, line {number}: {cause}. {cure}")
 
 
 class Samples(NamedTuple):
@@ -45,55 +57,38 @@ class Run:
         """Its series, without the NaN that pads their ends. An error names the line."""
         data = self.file.reread(self.span)[0] if data is None else data
         binary, offsets = _lines(data)
-        offsets += self.span.start
-
-        def fault(line: Any, cause: str) -> InputError:
-            number = line_at(self.file, int(offsets[line]))
-            return InputError(f"{self.file}, line {number}: {cause}. Correct or remove it.")
-
-        def refuse(wrong: Bools, cause: Callable[[Any], str]) -> None:
-            if wrong.any():
-                raise fault(wrong.argmax(), cause(wrong.argmax()))
-
+        places = Places(self.file, self.span.start + offsets)
         if not len(binary):
-            return Samples(offsets, pa.array([], pa.string()), offsets, [])
+            return Samples(places.offsets, pa.array([], pa.string()), offsets, [])
         if (lines := cast(binary, "string")) is None:
-            raise fault(first_fault(binary, "string"), "it is not utf-8 text")
+            raise places.fault(first_fault(binary, "string"), "it is not utf-8 text")
         labels, cells, counts = self._cut(pc.ascii_trim(lines, "\r\n "))
-        firsts = np.cumsum(counts) - counts
-        lengths = np.diff(cells.offsets)
-        is_bare = (counts == 0) | np.asarray(pc.equal(labels, "").fill_null(False))
-        refuse(is_bare, lambda _: "it lacks its label or its values")
-        count = self.header.get("dimensions", "1" if self._says("univariate") else "")
-        if count.isdigit():
-            cause = f"channel(s), but the header says {count}"
-            refuse(counts != int(count), lambda i: f"it has {counts[i]} {cause}")
-        if self._says("equallength") and (length := self.header.get("serieslength", "")).isdigit():
-            misfits = np.maximum.reduceat(np.where(lengths == int(length), 0, lengths), firsts)
-            refuse(
-                misfits > 0, lambda i: f"it has {misfits[i]} value(s), but the header says {length}"
-            )
-        if classes := self.header.get("classlabel", "").split()[1:]:
-            known = np.asarray(pc.is_in(pc.utf8_lower(labels), pa.array(classes)))
-            cause = "is not among those of the header"
-            refuse(~known, lambda i: f"its label {labels[i].as_py()!r:.40} {cause}")
-        shapes = counts if self.header else lengths
+        firsts, lengths = np.cumsum(counts) - counts, np.diff(cells.offsets)
+        self._check(labels, counts, lengths, places)
         if self.channel is not None:
             wanted = self._wanted(counts.min())
             cells = cells.take(np.add.outer(firsts, wanted).ravel())
             firsts = np.arange(len(counts)) * len(wanted)
-        if (parsed := cast(cells.values, "float64")) is None:
-            marked = without_markers(cells.values)
-            if (parsed := cast(marked, "float64")) is None:
-                at = first_fault(marked, "float64")
-                line = np.searchsorted(cells.offsets.take(firsts), at, "right") - 1
-                raise fault(line, f"{marked[at].as_py()!r:.40} is not a number")
-        numbers = parsed.to_numpy(zero_copy_only=False, writable=True)
-        series = [numbers[a:b] for a, b in pairwise(cells.offsets.to_numpy().tolist())]
-        if len(series) > len(firsts):
-            series = [_joined(series[a:b]) for a, b in pairwise([*firsts.tolist(), None])]
-        series = [*map(_unpadded, series)] if np.isnan(numbers).any() else series
-        return Samples(offsets, labels, shapes, series)
+        shapes = counts if self.header else lengths
+        return Samples(places.offsets, labels, shapes, _series(cells, firsts, places))
+
+    def _check(self, labels: pa.Array, counts: Ints, lengths: Ints, places: Places) -> None:
+        """Refuse a line that is not what the header promises, as when it is cut short."""
+        if (bare := (counts == 0) | np.asarray(pc.equal(labels, "").fill_null(False))).any():
+            raise places.fault(bare.argmax(), "it lacks its label or its values")
+        count = self.header.get("dimensions", "1" if self._says("univariate") else "")
+        if count.isdigit() and (odd := counts != int(count)).any():
+            cause = f"it has {counts[odd][0]} channel(s), but the header says {count}"
+            raise places.fault(odd.argmax(), cause)
+        length = self.header.get("serieslength", "") if self._says("equallength") else ""
+        if length.isdigit() and (odd := lengths != int(length)).any():
+            cause = f"it has {lengths[odd][0]} value(s), but the header says {length}"
+            raise places.fault(np.cumsum(counts).searchsorted(odd.argmax(), "right"), cause)
+        if classes := self.header.get("classlabel", "").split()[1:]:
+            known = pc.is_in(pc.utf8_lower(labels), pa.array(classes))
+            if (line := pc.index(known, False).as_py()) >= 0:
+                cause = f"its label {labels[line].as_py()!r:.40} is not among those of the header"
+                raise places.fault(line, cause)
 
     def _says(self, key: str) -> bool:
         return self.header.get(key, "").startswith("true")
@@ -148,11 +143,11 @@ def _lines(data: bytes) -> tuple[pa.Array, Ints]:
     codes = np.frombuffer(data, np.uint8)
     ends = (codes == 10) | (codes == 13) if b"\r" in data else codes == 10
     first = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
-    edges = np.r_[first, np.flatnonzero(ends) + 1, len(data)]
+    edges = np.r_[first, np.flatnonzero(ends) + 1, len(data)].astype(np.int32)
     buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
-    lines = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers)
+    lines = pa.Array.from_buffers(pa.binary(), len(edges) - 1, buffers)
     kept = np.flatnonzero(pc.invert(pc.match_substring_regex(lines, _ASIDE)))
-    return lines.take(kept), edges[kept]
+    return lines.take(kept), edges[kept].astype(np.int64)
 
 
 def _filled(channels: pa.ListArray) -> Ints:
@@ -160,6 +155,21 @@ def _filled(channels: pa.ListArray) -> Ints:
     is_filled = np.asarray(pc.match_substring_regex(channels.values, r"^[\t;,]*[^\t;,]"))
     edges = channels.offsets.to_numpy()
     return np.diff(edges) * np.append(is_filled, False)[edges[:-1]]
+
+
+def _series(cells: pa.ListArray, firsts: Ints, places: Places) -> list[Floats]:
+    """The series that begin with these ``firsts`` among the channels."""
+    if (parsed := cast(cells.values, "float64")) is None:
+        marked = without_markers(cells.values)
+        if (parsed := cast(marked, "float64")) is None:
+            at = first_fault(marked, "float64")
+            line = np.searchsorted(cells.offsets.take(firsts), at, "right") - 1
+            raise places.fault(line, f"{marked[at].as_py()!r:.40} is not a number")
+    numbers = parsed.to_numpy(zero_copy_only=False, writable=True)
+    series = [numbers[a:b] for a, b in pairwise(cells.offsets.to_numpy().tolist())]
+    if len(series) > len(firsts):
+        series = [_joined(series[a:b]) for a, b in pairwise([*firsts.tolist(), None])]
+    return [*map(_unpadded, series)] if np.isnan(numbers).any() else series
 
 
 def _joined(channels: list[Floats]) -> Floats:
@@ -173,5 +183,7 @@ def _joined(channels: list[Floats]) -> Floats:
 
 def _unpadded(values: Floats) -> Floats:
     """A series of only NaN keeps one, so that its diagram is missing rather than empty."""
+    if not math.isnan(values.flat[-1]):
+        return values
     given = ~np.isnan(values).reshape(len(values), -1).all(axis=1)
-    return values if given[-1] else values[: np.flatnonzero(given).max(initial=0) + 1].copy()
+    return values[: np.flatnonzero(given).max(initial=0) + 1].copy()

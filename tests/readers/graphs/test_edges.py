@@ -131,6 +131,17 @@ def test_labels_are_matched_across_parts(tmp_path, streamed):
         read(tmp_path, text + ",,,\n3,1,2,7\n")
 
 
+def test_edges_at_one_time_stay_together_in_the_hour_that_clocks_repeat(tmp_path):
+    def counts(*clocks):
+        rows = "".join(f"0,{v},2024-10-27 {clock}\n" for v, clock in enumerate(clocks, 1))
+        options = {"time": "t", "duration": "1h", "timezone": "Europe/Paris"}
+        return edge_counts(read(tmp_path, f"u,v,t\n{rows}", **options))
+
+    assert counts("01:30", "02:30", "02:30", "02:10", "03:10") == [1, 2, 1, 1]
+    with pytest.raises(tda.InputError, match="came twice"):
+        counts("01:30", "02:30", "02:30", "03:10")
+
+
 def test_na_is_an_id_among_words(tmp_path):
     assert edge_counts(read(tmp_path, "u,v\nZA,NA\nZA,BW\n")) == [2]
 

@@ -107,7 +107,9 @@ class ById:
     def _merge(self) -> None:
         ids = [self.ids, *(tally.ids for tally in self.waiting)]
         kind = pa.string() if any(map(is_text, ids)) else pa.int64()
-        coded = pa.concat_arrays([each.cast(kind) for each in ids]).dictionary_encode()
+        joined = pa.concat_arrays([each.cast(kind) for each in ids])
+        # Arrow's own pool would keep the memory of each hash table.
+        coded = pc.dictionary_encode(joined, memory_pool=pa.system_memory_pool())
         self.ids, size = coded.dictionary, len(coded.dictionary)
         self.rows = np.pad(self.rows, (0, size - len(self.rows)))
         for name in dict.fromkeys(chain(self.labels, *(tally.labels for tally in self.waiting))):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from tdaflow.core.errors import InputError
 from tdaflow.core.urls import keeping_secrets
@@ -131,6 +132,7 @@ def read_edges(
     if kept and counts.sum() * _ROW_BYTES <= passes.KEPT_BYTES:
         block = built(kept, grouping.assigner(slice(0, len(counts))), len(counts), names)
         return GraphCollection.from_block(block, coords, **about)
+    pa.default_memory_pool().release_unused()
 
     def loader(graphs: slice) -> Loader:
         needed = [pieces[index] for index in revisits.overlapping(reaches, graphs)]
@@ -139,7 +141,7 @@ def read_edges(
     is_slow = any(piece.place and not piece.part.file.is_seekable for piece in pieces)
     # Vertices are not counted yet. This many, at least, never get a graph refused as too large.
     shapes = np.column_stack((np.sqrt(2 * counts).astype(np.int64), counts))
-    about["coarseness"] = revisits.coarseness(reaches * [not is_slow, 1], len(counts))
+    about["coarseness"] = revisits.coarseness(reaches * np.array([not is_slow, 1]), len(counts))
     return GraphCollection.from_spans(loader, shapes, coords, (), names, **about)
 
 

@@ -1,6 +1,7 @@
 """What the columns of one edge table mean, and its rows as ids, times and numbers."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -154,7 +155,9 @@ class Sheet:
         if not isinstance(options.duration, str):
             return plain_times(rows, key, options.decimal)
         times, zoned = dates(rows, key, options.time_format, options.dayfirst, options.decimal)
-        utc = to_utc(times, zoned, options.timezone, None, lambda row: rows.cite(row, key))
+        utc = to_utc(
+            times, zoned, options.timezone, None, partial(rows.cite, column=key), ties=True
+        )
         return utc.view(np.int64)
 
 
