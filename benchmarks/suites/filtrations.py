@@ -1,4 +1,4 @@
-"""Sublevel and distance-to-measure Rips against gudhi, and our overhead on what gudhi computes."""
+"""Sublevel, Cubical and DtmRips against gudhi, and our overhead on what gudhi computes."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -31,7 +31,7 @@ def rows(wanted: Callable[[str], bool]) -> Iterator[Row]:
         return list(rng.random((count, *shape)))
 
     rips = partial(RipsPersistence, homology_coeff_field=2)
-    handed_over = {
+    on_a_par = {
         "Alpha, 1,000 points in 2-d": (tda.Alpha(), clouds(24, 1000, 2), peer(tda.Alpha())),
         "Cubical, 128 by 128": (tda.Cubical(), clouds(200, 128, 128), peer(tda.Cubical())),
         "Rips to H2, 100 points": (
@@ -45,7 +45,7 @@ def rows(wanted: Callable[[str], bool]) -> Iterator[Row]:
             rips([0, 1], homology_coeff_field=3).fit_transform,
         ),
     }
-    for label, (filtration, items, theirs) in handed_over.items():
+    for label, (filtration, items, theirs) in on_a_par.items():
         jobs[label] = partial(_against_gudhi, filtration, items, theirs, len(items), OVERHEAD)
         jobs[f"{label}, two threads"] = partial(_two_threads, filtration, items)
     jobs["Rips H0 alone, 500 points"] = partial(

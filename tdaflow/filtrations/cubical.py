@@ -1,22 +1,22 @@
-"""Sublevel sets of an image or a volume, through gudhi.
+"""Sublevel sets of an image, or through gudhi of a volume.
 
 Each value belongs to a closed square or cube, so cells that touch at a corner are connected.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
-from tdaflow.core.jit import Floats, plain
+from tdaflow.core.jit import Bools, Floats, plain
 from tdaflow.core.memory import require_memory
-from tdaflow.filtrations.base import Cost, Filtration
+from tdaflow.filtrations.base import Cost
+from tdaflow.filtrations.frames import of_frames
 from tdaflow.filtrations.outside import collected, gudhi
+from tdaflow.filtrations.stacked import StackedFiltration
 
 
-class Cubical(Filtration):
+class Cubical(StackedFiltration):
     """The sublevel sets of a grid of values, such as one frame of a field.
 
     A NaN masks its cell, which then never enters. So each part that the mask cuts off, and each
@@ -35,32 +35,28 @@ class Cubical(Filtration):
 
     def cost(self, shape: tuple[int, ...], step: int | None = None) -> Cost:
         values = math.prod(shape)
-        # Up to two dimensions, gudhi never lists the faces of the cells.
+        # Only for a volume are the faces of the cells listed.
         cells = values if len(shape) < 3 else 2 * math.prod(2 * length + 1 for length in shape)
         require_memory(64 * cells, f"Cubical on a grid of {shape}", "Coarsen or crop the grid.")
-        return Cost(2e-5 + 1e-7 * cells, 64 * cells, 1 + values / 10 * len(self.homology))
-
-    def of_items(self, items: Sequence[Any]) -> Bars:
-        present = []
-
-        def grids() -> Iterator[Floats]:  # One at a time, so that gudhi finds each in the cache.
-            for index, item in enumerate(items):
-                if (grid := _unmasked(item)) is not None:
-                    present.append(index)
-                    yield grid
-
-        cubical = gudhi("Cubical", "gudhi.sklearn.cubical_persistence").CubicalPersistence(
-            list(self.homology), homology_coeff_field=2, n_jobs=1
+        return Cost(
+            2e-6 + (1e-8 if len(shape) < 3 else 1e-7) * cells,
+            64 * cells,
+            1 + values / 10 * len(self.homology),
         )
-        bars = collected(cubical.fit(None).transform(grids()))
-        return self._scatter(bars, np.array(present, np.int64), len(items))
 
+    def _usable(self, stack: Floats) -> Bools:
+        finite = np.isfinite(stack)
+        if finite.all():
+            return finite
+        return ~np.isinf(stack) & finite.any(axis=tuple(range(1, stack.ndim)), keepdims=True)
 
-def _unmasked(grid: Floats) -> Floats | None:
-    """The grid with infinity for NaN, or None if it has no diagrams."""
-    if not grid.size:
-        return np.full(1, np.inf)  # A cell that never enters.
-    finite = np.count_nonzero(np.isfinite(grid))
-    if finite == grid.size:
-        return plain(grid)
-    return np.where(np.isnan(grid), np.inf, grid) if finite and not np.isinf(grid).any() else None
+    def _of_stack(self, stack: Floats) -> Bars:
+        if stack.ndim > 3:
+            return collected(map(self._of_volume, stack))
+        return of_frames(plain(stack).reshape(len(stack), -1, stack.shape[-1]), self.homology)
+
+    def _of_volume(self, grid: Floats) -> list[Floats]:
+        cells = np.where(np.isnan(grid), np.inf, grid)
+        cubes = gudhi("Cubical on a volume").CubicalComplex(top_dimensional_cells=cells)
+        cubes.compute_persistence(homology_coeff_field=2)
+        return list(map(cubes.persistence_intervals_in_dimension, self.homology))

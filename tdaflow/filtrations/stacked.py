@@ -34,7 +34,7 @@ class StackedFiltration(Filtration):
         return Bars.concat(blocks).take(diagram_numbers(places, len(self.homology)).ravel())
 
     def _of_any(self, stack: Floats) -> Bars:
-        if not stack.shape[1]:
+        if not stack.size:
             return Bars.from_counts([], np.zeros(len(stack) * len(self.homology)))
         usable = self._usable(stack)
         if np.count_nonzero(usable) == usable.size:

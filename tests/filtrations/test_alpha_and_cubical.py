@@ -91,6 +91,26 @@ def test_masked_grids_equal_the_full_cubical_complex(grid):
     assert_same_diagrams(spec([grid])[0], oracles.cubical(spec, grid))
 
 
+def test_every_ring_of_lower_neighbours_equals_the_full_cubical_complex():
+    rng, spec = np.random.default_rng(0), tda.Cubical()
+    images = rng.random((512, 5, 5))
+    lower = np.unpackbits(np.arange(512).astype(np.uint8)[:, None], axis=1)
+    signs = np.insert(0.5 - lower, 4, 0, axis=1).reshape(-1, 3, 3)
+    images[:, 1:4, 1:4] = 0.5 + signs * images[:, 1:4, 1:4]
+    for image, diagrams in zip(images, spec(images), strict=True):
+        assert_same_diagrams(diagrams, oracles.cubical(spec, image))
+
+
+@pytest.mark.parametrize("masked", [0, 0.1, 0.5])
+def test_a_batch_of_mixed_frames_equals_the_full_cubical_complex(masked):
+    rng, spec, grids = np.random.default_rng(1), tda.Cubical(homology=(0, 1, 2)), []
+    for shape in [(37, 49), (2, 30), (30, 1), (3, 4, 5), (40,), (49, 37)]:
+        noise = np.where(rng.random(shape) < masked, NAN, 1) * rng.normal(size=shape)
+        grids += [noise, noise.round(), np.nancumsum(noise, 0)[::-1], 1e300 * noise.T]
+    for grid, diagrams in zip(grids, spec(grids), strict=True):
+        assert_same_diagrams(diagrams, oracles.cubical(spec, grid))
+
+
 def test_sea_temperature_frames_keep_their_times(data):
     with xr.open_dataset(next((data / "netcdf").glob("ostia*")), chunks={}) as dataset:
         field = dataset["surface_temperature"].isel(time=slice(8))

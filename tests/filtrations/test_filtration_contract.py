@@ -144,7 +144,7 @@ def test_an_item_beyond_the_memory_budget_is_refused_from_its_shape(spec, channe
 
 @pytest.mark.parametrize("spec", [tda.Alpha(), tda.Cubical(), tda.Rips(2)], ids=repr)
 def test_a_missing_gudhi_is_named(spec, monkeypatch):
-    for module in ("", ".sklearn.rips_persistence", ".sklearn.cubical_persistence"):
+    for module in ("", ".sklearn.rips_persistence"):
         monkeypatch.setitem(sys.modules, f"gudhi{module}", None)
     with pytest.raises(tda.TdaflowError, match="needs gudhi"):
-        spec([noise(9, (2,))])
+        spec([np.ones((2, 2, 2)) if isinstance(spec, tda.Cubical) else noise(9, (2,))])
