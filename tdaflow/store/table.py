@@ -52,6 +52,9 @@ def to_table(
     if layout not in ("tidy", "wide"):
         raise InputError(f"There is no layout {layout!r}. {choices(layout, ['tidy', 'wide'])}")
     dataset = as_dataset(features)
+    if layout == "wide" and "time" in dataset.dims:  # Each row repeats what holds at all times.
+        steady = {name: array for name, array in dataset.items() if "time" not in array.dims}
+        dataset = dataset.assign({n: a.broadcast_like(dataset["time"]) for n, a in steady.items()})
     dims = _row_dims(dataset, rows)
     place = Place.at(path, storage_options)
     suffix = repr(place).rpartition(".")[2].lower()

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 import tdaflow as tda
 from tdaflow.store import table_layouts
 from tdaflow.store.table import to_table
+from tests.samples import sensors, sublevel
 
 SPECS = {"total": tda.TotalPersistence(), "betti": tda.BettiCurve(2, (0, 1.5), homology=1)}
 READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet}
@@ -141,3 +142,13 @@ def test_mistakes_are_explained(features, tmp_path):
     ]:
         with pytest.raises(tda.TdaflowError, match=message):
             to_table(data, tmp_path / name, **options)
+
+
+def test_a_wide_table_of_scores_has_a_row_for_each_time(tmp_path):
+    health = tda.describe(sublevel(sensors(90).fillna(0)), tda.TotalPersistence())
+    scores = tda.monitor(health, 40)
+    to_table(scores, path := tmp_path / "scores.parquet", "wide")
+    table = pd.read_parquet(path)
+    assert_array_equal(table["time"], scores["time"])
+    assert_array_equal(table["score_sensor=b"], scores["score"].sel(sensor="b"))
+    assert set(table["threshold_sensor=b"]) == {float(scores["threshold"].sel(sensor="b"))}
