@@ -52,18 +52,23 @@ def conflict(stored: xr.DataArray, fresh: xr.DataArray, ids: str | None) -> Conf
     changed = differs.any(old.dims[1:]).values
     if not changed.any():
         return None
-    # All is routine if it lies in the last row, or after the last value that its series had.
-    tail = slice(changed.argmax(), None)
-    later = old[tail][::-1].notnull().cumsum("time")[::-1] > 0
-    routine = not (differs[tail] & later)[:-1].any().values
-    at = dict(zip(old.dims[1:], np.argwhere(differs[tail.start].values)[0], strict=True))
+    # A change is routine unless its series has a later stored value.
+    start = int(changed.argmax())
+    known = old[start:].notnull()
+    settled = differs[start:] & (known[::-1].cumsum("time")[::-1] > known)
+    if routine := not settled.any().values:
+        row, cells = start, differs[start]
+    else:
+        changed = settled.any(old.dims[1:]).values
+        row, cells = start + changed.argmax(), settled[changed.argmax()]
+    at = dict(zip(old.dims[1:], np.argwhere(cells.values)[0], strict=True))
     where = [f"{dim} {stored[dim].values[i]}, " for dim, i in at.items()]
-    was, now = (rows[tail.start].isel(at).values for rows in (old, new))
+    was, now = (rows[row].isel(at).values for rows in (old, new))
     return Conflict(
-        f"the source has {changed.sum():,} corrected row(s), the first at {has[tail.start]} "
+        f"the source has {changed.sum():,} corrected row(s), the first at {has[row]} "
         f"({''.join(where)}from {was} to {now})",
         routine,
-        int(first + tail.start) * routine,
+        int(first + start) * routine,
     )
 
 

@@ -112,8 +112,7 @@ class Intake:
     def _source(self, stored: xr.DataArray) -> xr.DataArray:
         """Every file's rows. A line that looks unfinished counts if an earlier run took it."""
         fresh = self._read(stored, self.ledger.files)
-        conflict = self.ledger.waiting and comparison.conflict(stored, fresh, self.entry.id_dim)
-        if conflict and not conflict.routine:
+        if self.ledger.waiting and fresh.indexes["time"][-1] < stored.indexes["time"][-1]:
             return self._read(stored, [replace(file, end=None) for file in self.ledger.files])
         return fresh
 

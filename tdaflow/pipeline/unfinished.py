@@ -33,15 +33,22 @@ def live(files: list[File], apart: bool) -> list[File]:
 def finished_bytes(file: File, growing: bool) -> tuple[int, bool]:
     """Where the file's finished lines end, and whether an unfinished one follows.
 
-    A last line without its end is judged by the lines before it. In a source that is known to be
-    ``growing`` it must be as long as their longest, and in any other as their shortest.
+    A last line without its end is judged by the lines before it. It must have as many fields. In a
+    source that is known to be ``growing`` it must be as long as their longest, and in any other as
+    their shortest.
     """
     size, lines = _tail(file)
     if not lines:
         return size, False
-    lengths = [len(line) for line in lines[1:-1] if line]  # The first is a header, or a part.
+    last, whole = lines[-1], list(filter(None, lines[1:-1]))  # The first is a header, or a part.
+    lengths = list(map(len, whole))
     least = max(lengths, default=_TAIL_BYTES) if growing else min(lengths, default=0)
-    return (size - len(lines[-1]), True) if len(lines[-1]) < least else (size, False)
+    is_cut = len(last) < least or _delimiters(last) < min(map(_delimiters, whole), default=0)
+    return size - len(last) * is_cut, is_cut
+
+
+def _delimiters(line: bytes) -> int:
+    return sum(map(line.count, b",;\t|"))
 
 
 def _tail(file: File) -> tuple[int, list[bytes]]:
