@@ -92,7 +92,7 @@ class _Bars(_Lines):
 
     def ended(self, step: StepReport) -> None:
         self._batch = 0
-        if step.status != "failed":
+        if not step.is_broken:
             self._progress.update(self._bar, completed=1, total=1)
 
     def event(self, event: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Commands that take a pipeline: init, validate, plan and run."""
 
+import logging
 import shlex
 import sys
 from pathlib import Path
@@ -29,7 +30,7 @@ def init(folder: Path, source: str | None, options: tuple[str, ...]) -> None:
     if options and (source is None or not all("=" in option for option in options)):
         raise click.UsageError("--option takes KEY=VALUE, and goes with --from.")
     pairs = (option.split("=", 1) for option in options)
-    with logging_warnings():
+    with logging_warnings(logging.INFO):
         pipeline = scaffold.init(folder, source, {key: typed(value) for key, value in pairs})
     say(f"Wrote {folder / 'catalog.yaml'} and {pipeline}. Next:")
     say(f"  {shlex.join(['tdaflow', 'run', str(pipeline)])}")
@@ -55,7 +56,7 @@ def validate(pipeline: str, catalog: str | None) -> None:
 def plan(pipeline: str, catalog: str | None, scheduler: str | None) -> None:
     """Estimate windows, tasks, memory and output size, without computing."""
     from tdaflow.cli.progress import logging_warnings
-    from tdaflow.lazy.resources import connected
+    from tdaflow.pipeline.cluster import connected
 
     with logging_warnings(), connected(scheduler):
         say("\n".join(map(str, tdaflow.plan(pipeline, catalog))))

@@ -4,7 +4,6 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -14,9 +13,8 @@ import dask
 from dask.system import CPU_COUNT
 from threadpoolctl import LibController, ThreadpoolController
 
-from tdaflow.core.errors import DataWarning, TdaflowError
+from tdaflow.core.errors import DataWarning
 from tdaflow.core.memory import budgeted, machine_memory
-from tdaflow.core.urls import public
 
 USABLE = 0.6
 """The share of a process's memory that tasks may use. A worker starts to spill above it."""
@@ -47,31 +45,6 @@ def resources() -> Resources:
     serial = dask.config.get("scheduler", None) in _SERIAL
     threads = 1 if serial else dask.config.get("num_workers", None) or CPU_COUNT
     return Resources(threads, machine_memory(), threads)
-
-
-@contextmanager
-def connected(address: str | None) -> Iterator[None]:
-    """Make the scheduler at this address, if there is one, the active one."""
-    if address is None:
-        yield
-        return
-    from distributed import Client, KilledWorker
-
-    try:
-        client = Client(address)
-    except (OSError, ValueError) as error:
-        raise TdaflowError(
-            f"No Dask scheduler answers at {public(address)}. Check the address, "
-            "or give none to compute on this machine."
-        ) from error
-    try:
-        with client:
-            yield
-    except (KilledWorker, CancelledError) as error:
-        raise TdaflowError(
-            f"The cluster lost part of the work ({type(error).__name__}). What was committed is "
-            "intact. See the scheduler's and workers' logs, and run again."
-        ) from error
 
 
 @contextmanager

@@ -12,7 +12,9 @@ KEPT_REPORTS = 1000
 _ENDING = ".run.json"
 _WAIT = 60
 
-Status = Literal["created", "appended", "rebuilt", "up to date", "waiting", "failed", "skipped"]
+Status = Literal[
+    "created", "appended", "rebuilt", "up to date", "waiting", "failed", "interrupted", "skipped"
+]
 
 
 @dataclass
@@ -30,9 +32,13 @@ class StepReport:
     seconds: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_broken(self) -> bool:
+        return self.status in ("failed", "interrupted")
+
     def __str__(self) -> str:
         parts = [f"{self.new:,} new of {self.total:,}"] if self.total else []
-        parts += [f"{self.missing:,} diagrams missing"] if self.missing else []
+        parts += [f"{self.missing:,} diagrams missing (NaN or gaps)"] if self.missing else []
         parts += [f"{name} {value}" for name, value in self.details.items()]
         return f"{self.output}: " + ", ".join([self.status, *parts, f"{self.seconds:.1f} s"])
 
@@ -65,7 +71,7 @@ class RunReport:
         """One report of two parts of a job. A step that was tried again counts as it last went."""
         steps = {step.output: step for step in self.steps + later.steps}
         is_retry = len(steps) < len(self.steps) + len(later.steps)
-        mended = is_retry and all(step.status != "failed" for step in steps.values())
+        mended = is_retry and all(not step.is_broken for step in steps.values())
         error = later.error or (None if mended else self.error)
         return replace(
             self,

@@ -8,7 +8,7 @@ from typing import Any
 
 from tdaflow.core.errors import DataWarning, StoreError, TdaflowError
 from tdaflow.core.urls import keeping_secrets
-from tdaflow.lazy.resources import connected
+from tdaflow.pipeline.cluster import connected
 from tdaflow.pipeline.context import Context, Observer, WaitingError, log
 from tdaflow.pipeline.definition import Location, Pipeline
 from tdaflow.pipeline.report import RunReport, StepReport
@@ -87,8 +87,8 @@ def _perform(step: Step, context: Context, entry: StepReport) -> None:
         step.perform(context, entry)
     except WaitingError as awaited:
         entry.status, entry.details["for"] = "waiting", str(awaited)
-    except BaseException:
-        entry.status = "failed"
+    except BaseException as error:
+        entry.status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
         raise
     finally:
         entry.seconds = round(time.perf_counter() - start, 3)
