@@ -33,6 +33,7 @@ class _Command(click.Command):
         try:
             import dask.threaded
 
+            _import_without("dask.array", "scipy.fftpack", "scipy.sparse")
             import_module("tdaflow.pipeline")
         finally:
             gc.freeze()
@@ -42,6 +43,17 @@ class _Command(click.Command):
         is_chosen = context.params.get("scheduler") or dask.config.get("scheduler", None)
         with dask.config.set({} if is_chosen else threads):
             return super().invoke(context)
+
+
+def _import_without(module: str, *extras: str) -> None:
+    """Import a module as if these optional packages, which no command needs of it, were absent."""
+    hidden = [name for name in extras if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module(module)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 class _Commands(click.Group):

@@ -28,6 +28,8 @@ from tdaflow.store.commit import Writer, writing
 from tdaflow.store.snapshot import INPUT, Snapshot
 from tdaflow.store.verbs import read, staged
 
+_BINARY = ("netcdf", "zarr")
+
 
 class WindowSettings(Model):
     """The arguments of `tdaflow.windows`."""
@@ -148,6 +150,8 @@ class PersistenceStep(StoreStep):
             with writing(writer.place / INPUT) as keeper:
                 old = keeper.current
                 origin = fork(old, change.standing) if old and change.standing else {}
+                # Measured floats pack sooner, and smaller, byte by byte. Typed decimals do not.
+                change.data.encoding["shuffle"] = run.catalog[self.input].format in _BINARY
                 staged(keeper, change.data, change.append).commit(source=change.note, **origin)
                 if not change.append:
                     keeper.sweep()
