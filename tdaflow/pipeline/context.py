@@ -34,7 +34,7 @@ class Observer:
         log.info("%s", step)
 
     def event(self, event: dict[str, Any]) -> None:
-        log.warning("event: %s", json.dumps(event))
+        log.info("event: %s", json.dumps(event))
 
 
 @dataclass
@@ -45,6 +45,8 @@ class Context:
     ----------
     command
         The command line that runs its pipeline.
+    diagrams_of
+        For each source of the pipeline, the dataset of its diagrams.
     held
         Locks that last until the run ends.
     failures
@@ -56,6 +58,7 @@ class Context:
     catalog: Catalog
     report: RunReport
     command: list[str]
+    diagrams_of: dict[str, str]
     observer: Observer = field(default_factory=Observer)
     rebuild: bool = False
     until: Any = None

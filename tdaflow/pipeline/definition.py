@@ -72,7 +72,8 @@ class Pipeline:
         now = datetime.now(UTC).isoformat(timespec="microseconds")
         entries = [StepReport(s.verb, s.output, self.catalog[s.output].location) for s in steps]
         report = RunReport(str(self.path), now, versions(), steps=entries)
-        return Context(self.catalog, report, self._command, **options)
+        diagrams_of = {s.input: s.output for s in self.steps if s.verb == "persistence"}
+        return Context(self.catalog, report, self._command, diagrams_of, **options)
 
     def _step(self, number: int, data: Any) -> Step:
         with self._document.at("steps", number):

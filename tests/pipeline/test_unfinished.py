@@ -67,3 +67,29 @@ def test_the_other_sensors_wait_with_the_one_that_is_cut(tmp_path):
         (tmp_path / "data/b.csv").write_text(text(ROWS["b"][:rows].rename("value")))
         assert project.run().warnings == []
         assert taken(project).count() == 2 * (rows - bool(cut))
+
+
+def test_a_plot_of_the_signal_leaves_the_cut_line_too(tmp_path):
+    project = Project(tmp_path)
+    project.datasets["picture"] = {"format": "svg", "path": "health.svg"}
+    project.steps["plot"] = {"input": "health", "signal": "source", "output": "picture"}
+    (tmp_path / "data/rows.csv").write_text(text(ROWS)[:-22])
+    assert project.run().steps[-1].status == "created"
+
+
+def test_a_line_that_lacks_a_field_waits_however_long_it_is(tmp_path):
+    project = Project(tmp_path)
+    (tmp_path / "data/rows.csv").write_text(text(ROWS[:50]) + "2026-01-03 02:00:00,1." + "0" * 30)
+    project.run()
+    assert len(taken(project)) == 50
+
+
+def test_a_rebuild_for_an_old_correction_leaves_the_cut_line(tmp_path):
+    project, file = Project(tmp_path), tmp_path / "data/2.csv"
+    project.feed(ROWS[:50], "1")
+    project.run()
+    project.feed(ROWS[:50] + 1, "1")
+    file.write_text(text(ROWS[50:60])[:-7])
+    os.utime(file, (0, time.time() + 1))
+    project.run(rebuild=True)
+    assert len(taken(project)) == 59

@@ -13,6 +13,7 @@ from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.model import Names
 from tdaflow.pipeline.catalog import SERIES, Entry
 from tdaflow.pipeline.context import Context
+from tdaflow.pipeline.netcdf import write_netcdf
 from tdaflow.pipeline.report import StepReport
 from tdaflow.pipeline.rows import kept_rows, known_gaps
 from tdaflow.pipeline.standing import mark
@@ -20,6 +21,7 @@ from tdaflow.pipeline.steps.base import Selecting
 from tdaflow.store import to_table
 from tdaflow.store.snapshot import Snapshot
 
+_ENDINGS = {"csv": ".csv", "parquet": ".parquet", "netcdf": ".nc"}
 _RESULTS = {"embed": ("embedding",), "score": ("fold_score", "c")}
 
 
@@ -51,29 +53,34 @@ class FileStep(Selecting):
 
 
 class ExportStep(FileStep):
-    """Descriptors or scores as a CSV or Parquet table."""
+    """Descriptors, scores or a matrix as a CSV or Parquet table, or as a NetCDF file."""
 
     layout: Literal["tidy", "wide"] = "tidy"
-    """A row for each number, or for each item."""
+    """Of a table. `tidy` has a row for each number, `wide` for each window and series, or graph."""
     variable: Names = ()
     """One or several. By default all, but of an embedding or a score only its results."""
 
     verb = "export"
     follows = ("describe", "pairwise", "monitor", "score", "embed")
-    writes = ("csv", "parquet")
+    writes = tuple(_ENDINGS)
 
     def write(self, run: Context, source: Snapshot, entry: Entry) -> None:
-        if not entry.path[0].lower().endswith(f".{entry.format}"):
-            raise SpecError(
-                f"{entry.location} is to hold {entry.format}. End it in .{entry.format}."
-            )
-        data = self.loaded(source, "dataset", "array")
+        if not entry.path[0].lower().endswith(ending := _ENDINGS[entry.format]):
+            raise SpecError(f"{entry.location} is to hold {entry.format}. End it in {ending}.")
+        whole = data = self.loaded(source, "dataset", "array")
         (maker,) = source.record.get("step", {}).get("recipe", [None])
         if (names := self.variable or _RESULTS.get(maker)) and isinstance(data, xr.Dataset):
             for name in set(names) - set(data):
                 raise InputError(f"{self.input} has no variable {name!r}. {choices(name, data)}")
             data = data[list(names)]
-        to_table(data, entry.path[0], self.layout, storage_options=entry.storage_options)
+        if entry.format == "netcdf":
+            return write_netcdf(data, entry.place())
+        rows = None
+        if maker == "monitor" and self.layout == "wide":  # Each row repeats its series' threshold.
+            rows = whole["score"].dims
+            data = data.broadcast_like(whole["score"])
+        options = entry.storage_options
+        return to_table(data, entry.path[0], self.layout, rows=rows, storage_options=options)
 
 
 class PlotStep(FileStep):
@@ -97,10 +104,11 @@ class PlotStep(FileStep):
     def write(self, run: Context, source: Snapshot, entry: Entry) -> None:
         signal: Any = None
         if self.signal:
-            series = run.catalog[self.signal]
-            signal = kept_rows(series.place()) if series.format == "zarr" else None
+            # The kept rows are what was judged. The source may be ahead, or half written.
+            keeper = run.catalog[run.diagrams_of.get(self.signal, self.signal)]
+            signal = kept_rows(keeper.place()) if keeper.format == "zarr" else None
             with known_gaps():
-                signal = series.read() if signal is None else signal
+                signal = run.catalog[self.signal].read() if signal is None else signal
         data = self.loaded(source, "diagrams", "dataset", "array")
         picture = io.BytesIO()
         plot(data, self.kind, self.variable, signal).savefig(picture, format=entry.format)
