@@ -67,7 +67,10 @@ def plot(
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--output must end in .png, .svg or .pdf.")
     labels = {dim: scalar(label) for dim, _, label in (each.partition("=") for each in select)}
-    data = selected(tdaflow.load(store), labels)
+    try:
+        data = selected(tdaflow.load(store), labels)
+    except tdaflow.InputError as error:
+        raise tdaflow.SpecError(f"--select does not fit. {error}") from error
     series = None if signal is None else kept_rows(Place.at(signal))
     if signal is not None and series is None:
         raise click.UsageError("--signal takes the diagrams that a pipeline made from a series.")

@@ -48,13 +48,19 @@ def _conflict(stored: Any, items: Collection) -> str | None:
     dim = items.dim
     names = {name for name in stored if stored[name].dims == (dim,)}
     if names != set(items.coords):
-        return f"the source had the labels {sorted(names)}, and now has {list(items.coords)}"
+        before, now = (sorted(each - {DIGEST}) for each in (names, set(items.coords)))
+        return f"the source had the labels {before}, and now has {now}"
     had, has = stored.indexes[dim], items.coords.indexes[dim]
     at = had.get_indexer(has)
     known = at >= 0
-    for name in sorted(names):
+    for name in sorted(names, key=lambda name: (name != "file", name)):
         old, new = stored[name].variable[at[known]], items.coords[name].variable[known]
         changed = ((old != new) & (old.notnull() | new.notnull())).values
+        if changed.any() and name == "file":
+            return (
+                f"{dim} {has[known][changed][0]} is now in {new.values[changed][0]}. Items are "
+                "numbered in the order of their files, so a new file's name must sort last"
+            )
         if changed.any():
             what = "content" if name == DIGEST else name
             return f"the {what} of {dim} {has[known][changed][0]} has changed"

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from tdaflow.core.errors import InputError, choices
+from tdaflow.core.errors import InputError, SpecError, choices
 from tdaflow.core.urls import public
 from tdaflow.pipeline.catalog import SERIES, entry_type
+from tdaflow.pipeline.context import log
 from tdaflow.pipeline.document import scalar
 from tdaflow.readers.files import ENDINGS
 
@@ -97,9 +98,15 @@ def _entry_for(source: str, folder: Path, options: dict[str, Any]) -> tuple[dict
     entry = {"format": options.pop("format", guess), "path": source, **options}
     if entry["format"] not in SERIES:
         raise InputError(f"init starts from a series. {choices(entry['format'], SERIES)}")
-    series = entry_type(entry["format"]).from_params(entry).read()
+    try:
+        series = entry_type(entry["format"]).from_params(entry).read()
+    except (InputError, SpecError) as error:
+        raise type(error)(f"{error} Here, a reader's option is --option KEY=VALUE.") from error
     if (length := series.sizes.get("time", 0)) < 4:
         raise InputError(f"{source} has {length} times, too few for a window. Bring more data.")
+    if entry["format"] in ("csv", "parquet") and series.sizes["channel"] > 1:
+        taken = ", ".join(map(str, series["channel"].values))
+        log.info("It takes the columns %.500s. To choose, set `columns` in the catalog.", taken)
     if "://" not in source:
         path, home = Path(source).expanduser().resolve(), folder.resolve()
         entry["path"] = os.path.relpath(path, home) if path.is_relative_to(home) else str(path)

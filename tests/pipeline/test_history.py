@@ -147,3 +147,21 @@ def test_a_timed_edge_list_gives_closed_windows_and_may_drop_old_rows(tmp_path):
     graphs = tda.read_edges(tmp_path / "data", time="time", duration="1D")[:4]
     stored = project.load("diagrams").drop_vars("digest")
     assert_same(stored, tda.persistence(graphs, tda.GraphFiltration()))
+
+
+def test_a_file_of_items_that_sorts_before_the_others_is_named(tmp_path):
+    project = Project(tmp_path, ["persistence"], source={"format": "ucr", "path": "data/*.tsv"})
+    project.steps["persistence"]["windows"] = None
+    for count, name in enumerate("bc", 1):
+        (tmp_path / f"data/{name}.tsv").write_text(f"x\t0\t{count}\t0.5\n")
+        assert project.run().steps[0].total == count
+    (tmp_path / "data/a.tsv").write_text("x\t0\t9\t0.5\n")
+    with pytest.raises(tda.StaleError, match=r"sample 0 is now in a\b.* must sort last"):
+        project.run()
+
+
+def test_a_sensor_that_began_after_the_baseline_is_named(tmp_path):
+    project, rows = Project(tmp_path, ("persistence", "describe", "monitor")), table(200)
+    rows.iloc[:150, 1] = np.nan
+    project.feed(rows)
+    assert any("The first is channel b." in warning for warning in project.run().warnings)

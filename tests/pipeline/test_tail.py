@@ -94,3 +94,14 @@ def test_a_correction_that_fails_leaves_the_old_results_or_the_new(tmp_path, sha
         assert_equal_output(stored, states[stored.sizes["time"] > 44][name])
     fed(project, table(180))
     project.assert_holds(table(180))
+
+
+def test_the_last_value_of_a_sensor_that_is_behind_may_change_and_no_earlier_one(tmp_path):
+    project, rows = Project(tmp_path), behind(120, 10)
+    fed(project, rows)
+    rows.iloc[109, 0] = 7
+    fed(project, rows)
+    project.assert_holds(rows)
+    rows.iloc[110, 0] = rows.iloc[115, 1] = 7
+    with pytest.raises(tda.StaleError, match=r"1 corrected .* 19:00:00 \(channel b, "):
+        fed(project, rows)

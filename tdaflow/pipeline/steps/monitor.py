@@ -1,9 +1,11 @@
 """The step from stored descriptors to scores, alerts and events."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import or_
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 import xarray as xr
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
@@ -134,10 +136,15 @@ class MonitorStep(Selecting, StoreStep):
         scores = monitor(features, learned)
         if (blind := learned["threshold"].isnull()).any():
             arrays = features.values() if isinstance(features, xr.Dataset) else [features]
-            if any((array.notnull() & blind).any() for array in arrays):
+            has_values = (a.notnull().any(set(a.dims) - set(blind.dims)) for a in arrays)
+            if len(cells := np.argwhere((blind & reduce(or_, has_values)).values)):
+                first = [
+                    f" {d} {blind[d].values[i]}" for d, i in zip(blind.dims, cells[0], strict=True)
+                ]
                 run.warn(
-                    f"Some series of {self.input} have values but no baseline, so they can never "
-                    "alert. Choose a baseline period that covers them, and rebuild."
+                    f"{len(cells):,} series of {self.input} have values but no baseline, so they "
+                    f"can never alert. The first is{','.join(first)}. Choose a baseline period "
+                    "that covers them, and rebuild."
                 )
         baseline = usual.record["generation"]
         self.commit(run, writer, report, scores, start > 0, mark(source), baseline=baseline)
