@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdaflow.core.jit import Floats, Ints, jit, part, stage
+from tdaflow.core.jit import Floats, Ints, inline, jit, part, stage
 from tdaflow.distances.matching import Side
 
 _CAP = 3.0
@@ -75,7 +75,7 @@ class _Room(NamedTuple):
     paths: _Paths
 
 
-@jit
+@inline
 def assign(ours: Side, theirs: Side, norms: Norms, unit: float) -> Ints:
     """The mate of each of our bars, or -1, to within rounding errors relative to unit^p.
 
@@ -84,22 +84,19 @@ def assign(ours: Side, theirs: Side, norms: Norms, unit: float) -> Ints:
     n, m, unit = len(ours.halves), len(theirs.halves), max(unit, 1e-308)  # 1/unit must be finite.
     whole, real = np.full((8, max(n, m)), -1), np.zeros((12, max(n, m)))
     mate, mates, names, kept = whole[0, :n], whole[1:3], whole[3:5], whole[5]
-    exits, prices = real[:2], real[2:4]
-    in_line = _in_line(ours, theirs)
-    if not in_line:
-        given = ours, theirs
-        ours = Side(real[4, :n], real[5, :n], real[6, :n])
-        theirs = Side(real[7, :m], real[8, :m], real[9, :m])
-        _scatter(given[0], ours, names[0])
-        _scatter(given[1], theirs, names[1])
-    _exits(ours, norms, unit, exits[0, :n])
-    _exits(theirs, norms, unit, exits[1, :m])
-    if in_line:
+    exits, prices, copies, reach = real[:2], real[2:4], real[4:10], real[10]
+    if _in_line(ours, theirs):
+        _exits(ours, norms, unit, exits[0, :n])
+        _exits(theirs, norms, unit, exits[1, :m])
         _align(ours, theirs, norms, unit, exits[0, :n], exits[1, :m], mate)
         return mate
+    our_copy = Side(copies[0, :n], copies[1, :n], copies[2, :n])
+    their_copy = Side(copies[3, :m], copies[4, :m], copies[5, :m])
+    _scatter(ours, our_copy, names[0])
+    _scatter(theirs, their_copy, names[1])
     costs = np.empty(min(n * m, _KEPT_COSTS + max(n, m)))
-    paths = _Paths(real[10], real[10].view(np.int64), whole[6], whole[7], real[11])
-    _refine(ours, theirs, norms, unit, _Room(mates, exits, prices, costs, kept, paths))
+    paths = _Paths(reach, reach.view(np.int64), whole[6], whole[7], real[11])
+    _refine(our_copy, their_copy, norms, unit, _Room(mates, exits, prices, costs, kept, paths))
     for i in range(n):
         mate[names[0, i]] = names[1, mates[0, i]] if mates[0, i] >= 0 else -1
     return mate
@@ -127,13 +124,15 @@ def _scatter(side: Side, out: Side, names: Ints) -> None:
 
 @stage
 def _refine(ours: Side, theirs: Side, norms: Norms, unit: float, room: _Room) -> None:
-    """Match ever longer beginnings of both sides: bring in our bars, then theirs that are free."""
-    halvings = priced = 0
-    while min(len(ours.halves), len(theirs.halves)) >> halvings >= 2 * _SAMPLE:
-        halvings += 1
-    for level in range(halvings, -1, -1):
+    """Match ever larger samples, which `_scatter` put first: bring in our bars, then theirs."""
+    _exits(ours, norms, unit, room.exits[0, : len(ours.halves)])
+    _exits(theirs, norms, unit, room.exits[1, : len(theirs.halves)])
+    stride, priced = 1, 0
+    while min(len(ours.halves), len(theirs.halves)) >= 2 * stride * _SAMPLE:
+        stride *= 2
+    while stride:
         for us in range(2):
-            n, m = (len(ours.halves) - 1 >> level) + 1, (len(theirs.halves) - 1 >> level) + 1
+            n, m = math.ceil(len(ours.halves) / stride), math.ceil(len(theirs.halves) / stride)
             market = _open(room, us, n, m)
             if us == 0 and priced:  # The first prices are equal: each bar wants its nearest.
                 _appraise(ours, theirs, norms, unit, market, room.prices[0, :priced], room.exits[1])
@@ -144,6 +143,7 @@ def _refine(ours: Side, theirs: Side, norms: Norms, unit: float, room: _Room) ->
                 _settle(ours, theirs, norms, unit, market, room.prices[0, :n])
                 priced = n
             ours, theirs = theirs, ours
+        stride //= 2
 
 
 @part
@@ -208,8 +208,9 @@ def _augment(
     i, j, count, length, leaver, leaving = root, -1, 0, _CAP + 1, root, np.inf
     while True:
         costs = market.costs[_fetch(i, ours, theirs, norms, unit, market) :]
-        if j >= 0:
-            settled[count], discounts[count], count = j, price[j] - length, count + 1
+        if j >= 0:  # The path came to i by taking its j.
+            settled[count], discounts[count] = j, price[j] - length
+            count += 1
             length -= costs[j] + price[j]
             reach[j] = price[j] = np.inf  # So that this search never reaches it again.
         if length + exits[i] < leaving:
@@ -248,6 +249,7 @@ def _closest(least: int, bits: Ints, owner: Ints) -> Any:
     m = len(bits)
     best = np.int32(2 * m)
     for j in range(m):
+        # Free bars rank first. A minimum over ranks vectorises, where a search would not.
         rank, slack = (j, _TIE) if owner[j] < 0 else (m + j, 0)
         best = min(best, np.int32(rank if bits[j] - least <= slack else 2 * m))
     return best - m if best >= m else best

@@ -21,6 +21,9 @@ GROUP = 256
 """Functions that are swept together. The cells of two groups take 1 MB, a core's own cache."""
 _MANY = 24
 """From this many partners on, sweeping repays the sorting that it needs."""
+_TIMES, _HEIGHTS, _CELLS = range(3)
+"""The rows of a side's room: each member's latest time, its height, and then a row for each member
+with its integrals against the functions that it meets."""
 
 Members = NDArray[np.uint8]
 
@@ -122,17 +125,17 @@ def _stream(points: Floats, offsets: Ints) -> Stream:
 def _add_powers(a: Stream, b: Stream, p: float, upper: bool, tile: Floats) -> None:
     """Add ∫|f - g|^p, for p = 1 or 2, to each cell or at least to the ``upper`` ones."""
     # Vector loads are far slower when they straddle cache lines, so each row starts on one.
-    memory = np.empty(2 * (2 + GROUP) * GROUP + 8)
+    memory = np.empty(2 * (_CELLS + GROUP) * GROUP + 8)
     room = memory[-memory.ctypes.data % 64 // 8 :][: len(memory) - 8].reshape(2, -1, GROUP)
     for top in range(0, tile.shape[0], GROUP):
         for left in range(top if upper else 0, tile.shape[1], GROUP):
             cells = tile[top : top + GROUP, left : left + GROUP]
             (height, width), alone = cells.shape, upper and top == left
-            room[0, : 2 + height] = room[1, : 2 + width] = 0
+            room[0, : _CELLS + height] = room[1, : _CELLS + width] = 0
             ours, theirs = _group(a, top, height), _group(b, left, 0 if alone else width)
             _sweep(*ours, *theirs, (width, height), alone, p == 2, room)
-            cells += room[0, 2 : 2 + height, :width]
-            cells += room[0 if alone else 1, 2 : 2 + width, :height].T
+            cells += room[0, _CELLS:][:height, :width]
+            cells += room[0 if alone else 1, _CELLS:][:width, :height].T
 
 
 def _group(stream: Stream, first: int, size: int) -> tuple[Floats, Members]:
@@ -153,14 +156,13 @@ def _sweep(
 ) -> None:
     """Go through the steps of two groups in order of time, or of one that is ``alone``.
 
-    ``room[side]`` has a row with each member's latest time and one with its height. Then comes a
-    row for each member, with its integrals against the ``opposite[side]`` functions that it meets.
+    Each side has its ``room``, and its members meet ``opposite[side]`` functions.
     """
     i = j = np.uint64(0)
     # Before its first step a function has height 0, since any time that is early enough.
     dawn = min(_step(a, a_members, i)[0], _step(b, b_members, j)[0])
     for member in range(GROUP):
-        room[0, 0, member] = room[1, 0, member] = dawn
+        room[0, _TIMES, member] = room[1, _TIMES, member] = dawn
     for _ in range(len(a) + len(b)):
         # Which side steps could not be predicted, so it is an index and never a branch.
         s, f, ours = _step(a, a_members, i)
@@ -169,15 +171,15 @@ def _sweep(
         i, j = i + np.uint64(1 - side), j + np.uint64(side)
         now, member = min(s, t), ours + side * (theirs - ours)
         own, other = room[side], room[side if alone else 1 - side]
-        since, level, row = own[0, member], own[1, member], own[2 + member]
-        lasts, levels = other[0], other[1]
+        since, level, row = own[_TIMES, member], own[_HEIGHTS, member], own[_CELLS + member]
+        lasts, levels = other[_TIMES], other[_HEIGHTS]
         # Spare cells cost less than the scalar end of a vector loop.
         width = opposite[0] + side * (opposite[1] - opposite[0])
         for k in range(-(-width // 32) * 32):
             gap = abs(level - levels[k])
             stretch = now - (lasts[k] if lasts[k] > since else since)
             row[k] += stretch * (gap * gap if square else gap)
-        own[0, member], own[1, member] = now, f * (1 - side) + g * side
+        own[_TIMES, member], own[_HEIGHTS, member] = now, f * (1 - side) + g * side
 
 
 @part

@@ -76,12 +76,12 @@ def _sweep(values: Floats, starts: Ints, stops: Ints, points: Floats, counts: In
         start, last = starts[item], stops[item] - 1
         if start > last:
             continue
-        if start + 1 >= ahead:
+        if start + 1 >= ahead:  # No turn is shared with the stretch before.
             low, high, behind, ahead = 0, 0, start, start + 1
         for at in range(behind + 1, start + 1):
             low += _turns_at(values, at)
         for at in range(ahead, last):
-            turns[np.uint64(high)] = values[np.uint64(at)]
+            turns[np.uint64(high)] = values[np.uint64(at)]  # Overwritten unless it is a turn.
             high += _turns_at(values, at)
         behind, ahead, inner = start, last, turns[low:high]
         first = values[start]

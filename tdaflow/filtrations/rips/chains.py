@@ -89,23 +89,25 @@ def _kill(chains: Chains, first: int, last: int, length: float) -> bool:
     window = np.int64(first)
     notes[row, UNTIL] = last
     while window <= last:
-        while notes[Word(row), UNTIL] < window:
+        while notes[Word(row), UNTIL] < window:  # Undo the sums whose terms have expired.
             row = notes[Word(row), SOURCE]
         pivot, until = notes[Word(row), PIVOT], notes[Word(row), UNTIL]
         while pivot >= 0 and killers[Word(pivot), Word(window)]:
             killer = killers[Word(pivot), Word(window)]
-            source, shorter = row, notes[killer, UNTIL] < until
-            if shorter or row < kept:
+            # A sum needs a new row if the old one is a killer, or will outlast it.
+            source, expires_sooner = row, notes[killer, UNTIL] < until
+            if expires_sooner or row < kept:
                 row, until = max(row + 1, kept), min(until, notes[killer, UNTIL])
                 if row == len(notes):
                     return False
                 notes[Word(row), UNTIL], notes[Word(row), SOURCE] = until, source
             pivot = _sum(chains.rows, source, killer, row, (pivot >> 6) + 1)
             notes[Word(row), PIVOT] = pivot
-        if pivot < 0:
+        if pivot < 0:  # It kills nothing for as long as this sum holds.
             window = until + 1
             continue
         chains.deaths[Word(row)], kept = length, max(kept, row + 1)
+        # It kills until a window in which the pivot is taken, where the reduction goes on.
         while window <= until and not killers[Word(pivot), Word(window)]:
             killers[Word(pivot), Word(window)] = row
             window += 1
