@@ -59,7 +59,11 @@ def seconds(job: Job, patience: float = 0.5, most: int = 5) -> float:
 
 
 def measured(job: Job) -> tuple[float, int]:
-    """The seconds of one run, and the most that it added to this process's memory, on Linux."""
+    """The seconds of one run, and the most that it added to this process's memory, on Linux.
+
+    A job that fills over 100 MB a second is run twice, because a virtual machine can be forty
+    times slower to hand out memory that it has not used lately.
+    """
 
     def peak() -> int:
         return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
@@ -67,7 +71,8 @@ def measured(job: Job) -> tuple[float, int]:
     release_freed_memory()
     Path("/proc/self/clear_refs").write_text("5")  # Brings the peak down to the present size.
     before = peak()
-    return clock(job), peak() - before
+    taken, added = clock(job), peak() - before
+    return min(taken, clock(job)) if added > 1e8 * taken else taken, added
 
 
 def compare(

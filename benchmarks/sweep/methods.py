@@ -32,7 +32,7 @@ def methods():
         Method(tda.DtmRips(embedding=takens), inputs.series),
         Method(tda.Alpha(embedding=takens), inputs.series, 0.9),
         Method(tda.Sublevel(), inputs.series),
-        Method(tda.Cubical(), inputs.images, 0.9),
+        Method(tda.Cubical(), inputs.images),
         Method(tda.CorrelationNetwork(), inputs.sensors),
         Method(tda.GraphFiltration(), inputs.graphs),
         Method(tda.GraphRips(), inputs.graphs),

@@ -98,15 +98,16 @@ def _scatter(ax: Axes, points: Floats, labels: Any, name: Hashable) -> None:
     """A few labels get a colour each, and many get a scale."""
     codes, groups = pd.factorize(labels, sort=True)
     rows, depths = _discs(points, codes)
+    x, y = points[rows].T
     size, deepest = np.clip(4000 / len(points), 3, 30), depths.max(initial=1)
     sizes = size * (1 + (depths - 1) * min(1, _LARGEST_DISC / size / deepest))
     style: Any = {"s": sizes, "alpha": 0.75 if deepest == 1 else 1, "linewidths": 0}
     if len(groups) > len(COLOURS):
         shades, scale = (labels, name) if groups.dtype.kind in "iuf" else (codes, f"{name}, ranked")
-        colour_bar(ax, ax.scatter(*points[rows].T, c=shades[rows], **style), scale)
+        colour_bar(ax, ax.scatter(x, y, c=shades[rows], **style), scale)
         return
     shades = {code: MUTED if code < 0 else colour(code) for code in np.unique(codes).tolist()}
-    ax.scatter(*points[rows].T, c=[shades[code] for code in codes[rows].tolist()], **style)
+    ax.scatter(x, y, c=[shades[code] for code in codes[rows].tolist()], **style)
     handles = {
         "no label" if code < 0 else label(name, groups[code]): ax.scatter([], [], 20, shade)
         for code, shade in shades.items()
