@@ -113,15 +113,16 @@ def _objects(name: str, data: NDArray[Any]) -> tuple[NDArray[Any], dict[Any, Any
     """Text, or the dates of cftime."""
     try:
         data = np.asarray(np.strings.decode(data) if data.dtype.kind == "S" else data, object)
-    except UnicodeDecodeError as error:
-        raise _cannot_hold(name, "bytes that are no UTF-8") from error
+        with suppress(TypeError):  # Not text.
+            "".join(data.flat).encode()
+            return data, {}
+    except UnicodeError as error:
+        raise _cannot_hold(name, "bytes or text that are no UTF-8") from error
     if np.any(pd.isna(data)):
         raise StoreError(
             f"{name!r} has missing values among its text or objects, which a store cannot "
             "mark. Fill them in, as with .fillna('')."
         )
-    if pd.api.types.infer_dtype(data.ravel()) in ("string", "empty"):
-        return data, {}
     encoding = {"units": next(iter(_SINCE)), "dtype": np.dtype(np.int64)}
     with suppress(TypeError):  # Dates of several calendars, or among other things.
         dates = xr.coders.CFDatetimeCoder().encode(xr.Variable("_", data.ravel(), {}, encoding))

@@ -120,7 +120,7 @@ def encode_chunk(metadata: Metadata, chunk: NDArray[Any]) -> bytes:
     """The bytes of a chunk that began as a `blank_chunk`."""
     flat = chunk.ravel()
     data = VLenUTF8().encode(flat) if flat.dtype == object else flat
-    data = bytes(codec.encode(data) if (codec := _compressor(metadata)) else memoryview(data))
+    data = bytes(codec.encode(data)) if (codec := _compressor(metadata)) else flat.tobytes()
     return data + google_crc32c.value(data).to_bytes(4, "little")
 
 

@@ -210,6 +210,11 @@ def test_a_fill_value_comes_back_and_plain_xarray_heeds_it(tmp_path):
     np.testing.assert_array_equal(xr.open_zarr(tmp_path)["x"], [1, np.nan])
 
 
+def test_text_that_utf8_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(tda.StoreError, match="no UTF-8"):
+        tda.save(xr.DataArray(da.from_array(np.array(["\udcff"], object), 1)), tmp_path)
+
+
 def test_a_missing_text_label_does_not_become_a_class(tmp_path):
     with pytest.raises(tda.StoreError, match="fillna"):
         tda.save(tda.Diagrams.from_list([[], []], coords={"c": pd.Series(["a", None])}), tmp_path)
