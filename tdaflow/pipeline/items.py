@@ -48,7 +48,7 @@ def _conflict(stored: Any, items: Collection) -> str | None:
     dim = items.dim
     names = {name for name in stored if stored[name].dims == (dim,)}
     if names != set(items.coords):
-        before, now = (sorted(each - {DIGEST}) for each in (names, set(items.coords)))
+        before, now = (sorted(map(str, each - {DIGEST})) for each in (names, set(items.coords)))
         return f"the source had the labels {before}, and now has {now}"
     had, has = stored.indexes[dim], items.coords.indexes[dim]
     at = had.get_indexer(has)

@@ -16,7 +16,8 @@ from tdaflow.store.place import Place
 def write_netcdf(result: xr.Dataset | xr.DataArray, place: Place) -> None:
     """Write it chunk by chunk. The file appears only once it is whole."""
     data = as_dataset(result).copy()
-    for each in (data, *data.variables.values()):
+    parts: list[xr.Dataset | xr.Variable] = [data, *data.variables.values()]
+    for each in parts:
         each.attrs = {name: _attribute(value) for name, value in each.attrs.items()}
     encoding = {
         name: {"zlib": True, "complevel": 1, "chunksizes": array.data.chunksize}

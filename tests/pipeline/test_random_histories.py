@@ -30,7 +30,7 @@ PREPARATIONS = [
     [],
     ["standardise", {"difference": {"lag": 2}}],
     [{"resample": {"every": "2h", "fill": "forward"}}],
-    ["difference", {"resample": {"every": "90min"}}, "standardise"],
+    ["difference", {"resample": {"every": "90min", "fill": 0.0}}, "standardise"],
 ]
 
 
