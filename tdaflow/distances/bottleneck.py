@@ -9,18 +9,19 @@ next nearest neighbour bounds it from below. Both bounds are costs of edges, so 
 No matrix of costs is stored: bars are sorted, and neighbours are sought among those close in order.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.bits import ONE, ZERO, Word, lowest
 from tdaflow.core.jit import Floats, Ints, inline, jit, stage
 from tdaflow.core.sorting import longest_first, order_within
 from tdaflow.distances.base import Cost
 from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
 
-_STRETCH = 256
-"""Bars that are scanned before the search looks whether one of them is free."""
+_STRETCH = 64
+"""Bars that are scanned at a time, one for each bit of a word."""
 _ROUNDING = 2.0**-50
 _MANY = 256
 """From this many bars on, a diagram may be lined up by birth instead of by length."""
@@ -80,12 +81,12 @@ class _Search(NamedTuple):
     first: Ints
     stop: Ints
     """Only their bars from ``first[i]`` to ``stop[i]`` are near enough to i in key."""
-    queue: Ints
+    reached: Ints
     """Our bars that the latest search reached."""
     parent: Ints
     """The bar from which that search reached j, or -1."""
-    found: Ints
-    """The new neighbours of one bar."""
+    pending: Ints
+    """A stack of those reached bars whose neighbours are still to be scanned."""
 
 
 @jit
@@ -212,11 +213,11 @@ def _attempt(ours: _Lined, theirs: _Lined, search: _Search, radius: float) -> fl
             # These bars have one neighbour too few. One of them needs another, or the diagonal.
             bound = half
             for k in range(stuck):
-                bound = min(bound, ours.halves[search.queue[k]])
+                bound = min(bound, ours.halves[search.reached[k]])
             for k in range(stuck):
-                bound = _nearest(ours, search.queue[k], theirs, search.parent, bound, radius)
+                bound = _nearest(ours, search.reached[k], theirs, search.parent, bound, radius)
             for k in range(1, stuck):
-                search.parent[search.mate[search.queue[k]]] = -1
+                search.parent[search.mate[search.reached[k]]] = -1
             return bound
     bound = 0.0
     for i, j in enumerate(search.mate[: len(ours.halves)]):
@@ -242,38 +243,45 @@ def _restrict(ours: _Lined, theirs: _Lined, search: _Search, radius: float) -> N
 
 @stage
 def _augment(ours: _Lined, root: int, theirs: _Lined, search: _Search, radius: float) -> int:
-    """Match one more bar by a shortest path. Returns 0, or the number of bars reached in vain."""
-    mate, owner, first, stop, queue, parent, found = search
-    queue[0], head, size = root, 0, 1
-    while head < size:
-        i, head = queue[head], head + 1
+    """Match one more bar. Returns 0, or the number of bars reached in vain.
+
+    The latest bar to be reached is scanned first, which leads away from the crowd of taken ones.
+    """
+    mate, owner, first, stop, reached, parent, pending = search
+    reached[0] = pending[0] = root
+    size = depth = 1
+    while depth:
+        depth -= 1
+        i = pending[depth]
         # Their highest keys come first, which our later bars could least use.
         for start in range(first[i], stop[i], _STRETCH):
-            count = _neighbours(
-                ours, i, theirs, start, min(start + _STRETCH, stop[i]), search, radius
-            )
-            for j in found[:count]:
+            end = min(start + _STRETCH, stop[i])
+            found = _neighbours(ours, i, theirs, start, end, parent, radius)
+            while found:
+                j, found = start + lowest(found), found & (found - ONE)
                 if owner[j] < 0:
                     _flip(search, i, j)
-                    for reached in queue[:size]:
-                        parent[mate[reached]] = -1
+                    for bar in reached[:size]:
+                        parent[mate[bar]] = -1
                     return 0
-                parent[j], queue[size], size = i, owner[j], size + 1
+                parent[j] = i
+                reached[size] = pending[depth] = owner[j]
+                size, depth = size + 1, depth + 1
     return size
 
 
 @stage
 def _neighbours(
-    ours: _Lined, i: int, theirs: _Lined, start: int, stop: int, search: _Search, radius: float
-) -> Any:
-    """Put in ``found`` the bars of a stretch that are near i with no parent, and count them."""
-    birth, death, count = ours.births[i], ours.deaths[i], np.uint64(0)
-    # With no branch to mispredict, and no negative index to check for.
-    for j in range(np.uint64(start), np.uint64(stop)):
+    ours: _Lined, i: int, theirs: _Lined, start: int, stop: int, parent: Ints, radius: float
+) -> Word:
+    """The set of those bars of a stretch that are near i and have no parent."""
+    birth, death, found = ours.births[i], ours.deaths[i], ZERO
+    # With no branch, and no negative index to check for, this vectorises.
+    for k in range(Word(stop - start)):
+        j = Word(start) + k
         near = (abs(theirs.births[j] - birth) <= radius) & (abs(theirs.deaths[j] - death) <= radius)
-        search.found[count] = j
-        count += np.uint64(near & (search.parent[j] < 0))
-    return count
+        found |= Word(near & (parent[j] < 0)) << k
+    return found
 
 
 @stage

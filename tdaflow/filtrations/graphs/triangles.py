@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tdaflow.core.bars import offsets_of
+from tdaflow.core.bits import Words, add, highest
 from tdaflow.core.jit import Floats, Ints, jit, stage
 from tdaflow.filtrations.graphs.block import GraphBlock, Skeleton
 from tdaflow.filtrations.graphs.sweep import Candidates, Levels, Sweep, swept
-from tdaflow.filtrations.rips.bits import Words, add, highest
 
 MOST_EDGES = 2**14
 """A graph's bit vectors take up to a quarter of this squared, in bytes."""

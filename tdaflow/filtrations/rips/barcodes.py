@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.bits import Word
 from tdaflow.core.jit import Floats, Ints, stage
-from tdaflow.filtrations.rips.bits import Word
 from tdaflow.filtrations.rips.clouds import Clouds
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tdaflow.core.bits import ZERO, Word, Words, add, highest, words_for
 from tdaflow.core.jit import Floats, Ints, part, stage
 from tdaflow.filtrations.rips.barcodes import Draft
-from tdaflow.filtrations.rips.bits import ZERO, Word, Words, add, highest, words_for
 from tdaflow.filtrations.rips.edges import join
 from tdaflow.filtrations.rips.presentation import APEX, FIRST, HIGH, LAST, LOW, Presentation
 from tdaflow.filtrations.rips.sorting import ends

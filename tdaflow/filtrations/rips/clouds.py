@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tdaflow.core.bits import ZERO, Word
 from tdaflow.core.jit import Floats, Ints, part, stage
-from tdaflow.filtrations.rips.bits import ZERO, Word
 
 STRIP = 64
 """A matrix meets its transpose in strips this wide, which stay in the cache."""

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tdaflow.core.bits import ONE, ZERO, Word, Words, add, lowest, words_for
 from tdaflow.core.jit import Floats, Ints, part, stage
-from tdaflow.filtrations.rips.bits import ONE, ZERO, Word, Words, add, lowest, words_for
 
 LIVE, PEAK, ROWS, CROWDED = range(4)
 _ROWS_PER_CLASS = 16

@@ -10,11 +10,11 @@ from functools import lru_cache, partial
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.bits import ZERO
 from tdaflow.core.errors import TooLargeError
 from tdaflow.core.jit import Floats, Ints, loop, part
 from tdaflow.core.memory import require_memory
 from tdaflow.filtrations.rips.barcodes import Barcodes, Draft, in_growing_room, publish
-from tdaflow.filtrations.rips.bits import ZERO
 from tdaflow.filtrations.rips.clouds import Clouds, fill_lengths
 from tdaflow.filtrations.rips.cocycles import (
     CROWDED,

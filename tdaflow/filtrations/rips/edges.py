@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tdaflow.core.bits import ONE, ZERO, Word, Words, add, lowest, prefixes, words_for
 from tdaflow.core.jit import Floats, Ints, part, stage
-from tdaflow.filtrations.rips.bits import ONE, ZERO, Word, Words, add, lowest, prefixes, words_for
 from tdaflow.filtrations.rips.sorting import RADIX, ends
 
 MOST_POINTS = 2**16

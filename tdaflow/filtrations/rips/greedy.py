@@ -8,8 +8,8 @@ spreads landmarks evenly (Gonzalez 1985).
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.bits import Word
 from tdaflow.core.jit import Floats, Ints, loop
-from tdaflow.filtrations.rips.bits import Word
 from tdaflow.filtrations.rips.clouds import Clouds, load_points, squared_distances
 from tdaflow.filtrations.rips.edges import NO_EDGE
 

@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tdaflow.core.bits import ZERO, Word, Words, highest, lowest, words_for
 from tdaflow.core.jit import Floats, Ints, part, stage
-from tdaflow.filtrations.rips.bits import ZERO, Word, Words, highest, lowest, words_for
 from tdaflow.filtrations.rips.edges import Graph, enter, list_tier
 from tdaflow.filtrations.rips.sorting import ends, sort_edges
 

@@ -95,7 +95,7 @@ def _run(
         bound = stop if span <= 64 else min(next_bound(graph, span, np.int64(0)), stop)
         fits = present(group, graph, span, bound, out.h1)
         bare = list_bare(graph, span, core, n, bound, stop, np.bool_(True)) if bound < stop else 0
-        if bare:
+        if bare:  # These edges may still be generators, so all up to the last of them must enter.
             bound = graph.keys[ends(graph.edges[bare - 1])] + 1
             fits = present(group, graph, span, bound, out.h1)
         fits = fits and reduce(chains, group, graph.spare)

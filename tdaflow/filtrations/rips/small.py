@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tdaflow.core.bars import Bars
+from tdaflow.core.bits import ONE, ZERO, Word, Words, highest, lowest
 from tdaflow.core.jit import Floats, Ints, loop, part
 from tdaflow.filtrations.rips.barcodes import Barcodes, Draft, publish
-from tdaflow.filtrations.rips.bits import ONE, ZERO, Word, Words, highest, lowest
 from tdaflow.filtrations.rips.clouds import Clouds, fill_lengths
 from tdaflow.filtrations.rips.edges import Graph, enter, join, list_tier, reset
 from tdaflow.filtrations.rips.sorting import ends, sort_edges

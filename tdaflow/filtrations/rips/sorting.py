@@ -5,8 +5,8 @@ length. Two counting passes order a run of edges by tag, and each run of equal t
 sorted in the same way, on the finer scale of its own lengths.
 """
 
+from tdaflow.core.bits import Word, highest
 from tdaflow.core.jit import Ints, part, stage
-from tdaflow.filtrations.rips.bits import Word, highest
 
 _DIGIT = 11
 RADIX = 2**_DIGIT

@@ -1,4 +1,4 @@
-"""Sets of vertices as rows of 64-bit words."""
+"""Sets as rows of 64-bit words."""
 
 from typing import Any
 
