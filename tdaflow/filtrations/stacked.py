@@ -11,8 +11,8 @@ from tdaflow.core.bars import Bars
 from tdaflow.core.jit import Bools, Floats
 from tdaflow.filtrations.base import Filtration, diagram_numbers
 
-_STACK_VALUES = 2**21
-"""How many values of equal items are copied together. Windows overlap, so all may not fit."""
+_STACK_VALUES = 2**19
+"""How many values of equal items are copied together: so few that they stay in the cache."""
 
 
 class StackedFiltration(Filtration):
