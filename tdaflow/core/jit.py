@@ -45,8 +45,8 @@ def loop(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 def stage(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a part of such a loop. Python cannot call it, which shortens its compilation.
 
-    It is kept on disk only inside its loop. A cache of its own could hold several signatures,
-    which Numba can mix up when two processes write them at once. It counts no references, so it must
+    It is kept on disk only inside its loop. A cache of its own could hold several signatures, which
+    Numba can mix up when two processes write them at once. It counts no references, so it must
     never return an array to a `jit` function, which would free that array twice.
     """
     options |= {"error_model": "numpy", "no_cpython_wrapper": True}
