@@ -34,7 +34,7 @@ class Observer:
         log.info("%s", step)
 
     def event(self, event: dict[str, Any]) -> None:
-        log.info("event: %s", json.dumps(event))
+        log.warning("event: %s", json.dumps(event))
 
 
 @dataclass

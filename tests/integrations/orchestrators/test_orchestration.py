@@ -3,6 +3,7 @@
 import importlib
 import json
 import logging
+import shutil
 import socket
 import sys
 import traceback
@@ -38,13 +39,17 @@ def test_progress_and_events_go_to_the_task_log_only(project, caplog):
     assert not logging.getLogger("tdaflow").filters
 
 
-@pytest.mark.parametrize("answers", range(5))
-def test_no_failure_of_a_source_shows_its_token(project, source, answers):
-    source.answers = answers
-    with pytest.raises(tda.TdaflowError) as caught:
-        run_logged(LOGGER, project.pipeline, None, None)
-    assert source.token not in "".join(traceback.format_exception(caught.value))
-    assert caught.value.__context__ is None
+def test_no_failure_of_a_source_shows_its_token(project, source):
+    source.answers = 1000
+    run_logged(LOGGER, project.pipeline, None, None)
+    assert source.requests > 1
+    for answers in range(source.requests):  # Each request of a whole run fails in turn.
+        shutil.rmtree(project.out, ignore_errors=True)
+        source.answers, source.requests = answers, 0
+        with pytest.raises(tda.TdaflowError) as caught:
+            run_logged(LOGGER, project.pipeline, None, None)
+        assert source.token not in "".join(traceback.format_exception(caught.value))
+        assert caught.value.__context__ is None
 
 
 def test_an_unexpected_failure_keeps_its_type_and_frames(project, monkeypatch):
