@@ -108,7 +108,10 @@ def models():
 def odd_labels():
     zoned = pd.date_range("2026-03-29", periods=12, freq="h", tz="Europe/Paris")
     series = sensors(12).assign_coords(time=zoned)
+    shuffled = xr.DataArray(np.linspace(0, 1, 100), dims="x")
+    shuffled.encoding["shuffle"] = True
     return {
+        "shuffled": shuffled,
         "zoned": sublevel(series),
         "stacked": sublevel(sensors(12)).stack(case=["time", "sensor"]),
         "durations": xr.DataArray([True, False], {"lag": pd.to_timedelta([1, 2], "h")}),
