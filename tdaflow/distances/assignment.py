@@ -15,11 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdaflow.core.jit import Floats, Ints, inline, jit, part, stage
+from tdaflow.core.jit import Floats, Ints, inline, part, stage
+from tdaflow.distances.alignment import align, in_line
+from tdaflow.distances.costs import CAP, Norms, edge_costs, exit_costs
 from tdaflow.distances.matching import Side
-
-_CAP = 3.0
-"""Costs are cut to this, in units that put every edge of the best matching at 2 or less."""
 
 _NEVER = 2**63 - 1
 _SAMPLE = 16
@@ -27,15 +26,6 @@ _SAMPLE = 16
 _TIE = 4
 """Paths whose lengths differ by so few units in the last place differ only by rounding."""
 _KEPT_COSTS = 2**21
-_MOST_MOVES = 2**24
-_PASS_THEIRS, _PASS_OURS, _JOIN = range(3)
-
-
-class Norms(NamedTuple):
-    """The power of each cost, and the order of the norm in the plane."""
-
-    p: float
-    ground: float
 
 
 class _Market(NamedTuple):
@@ -85,10 +75,10 @@ def assign(ours: Side, theirs: Side, norms: Norms, unit: float) -> Ints:
     whole, real = np.full((8, max(n, m)), -1), np.zeros((12, max(n, m)))
     mate, mates, names, kept = whole[0, :n], whole[1:3], whole[3:5], whole[5]
     exits, prices, copies, reach = real[:2], real[2:4], real[4:10], real[10]
-    if _in_line(ours, theirs):
-        _exits(ours, norms, unit, exits[0, :n])
-        _exits(theirs, norms, unit, exits[1, :m])
-        _align(ours, theirs, norms, unit, exits[0, :n], exits[1, :m], mate)
+    if in_line(ours, theirs):
+        exit_costs(ours, norms, unit, exits[0, :n])
+        exit_costs(theirs, norms, unit, exits[1, :m])
+        align(ours, theirs, norms, unit, exits[0, :n], exits[1, :m], mate)
         return mate
     our_copy = Side(copies[0, :n], copies[1, :n], copies[2, :n])
     their_copy = Side(copies[3, :m], copies[4, :m], copies[5, :m])
@@ -125,8 +115,8 @@ def _scatter(side: Side, out: Side, names: Ints) -> None:
 @stage
 def _refine(ours: Side, theirs: Side, norms: Norms, unit: float, room: _Room) -> None:
     """Match ever larger samples, which `_scatter` put first: bring in our bars, then theirs."""
-    _exits(ours, norms, unit, room.exits[0, : len(ours.halves)])
-    _exits(theirs, norms, unit, room.exits[1, : len(theirs.halves)])
+    exit_costs(ours, norms, unit, room.exits[0, : len(ours.halves)])
+    exit_costs(theirs, norms, unit, room.exits[1, : len(theirs.halves)])
     stride, priced = 1, 0
     while min(len(ours.halves), len(theirs.halves)) >= 2 * stride * _SAMPLE:
         stride *= 2
@@ -190,7 +180,7 @@ def _fetch(i: int, ours: Side, theirs: Side, norms: Norms, unit: float, market: 
     if market.kept[slot] != i:
         market.kept[slot] = i
         costs = market.costs[slot * m : (slot + 1) * m]
-        _edges(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
+        edge_costs(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
     return slot * m
 
 
@@ -205,7 +195,7 @@ def _augment(
     for j in range(len(price)):
         reach[j] = np.inf
     # Starting above the cap keeps every length positive.
-    i, j, count, length, leaver, leaving = root, -1, 0, _CAP + 1, root, np.inf
+    i, j, count, length, leaver, leaving = root, -1, 0, CAP + 1, root, np.inf
     while True:
         costs = market.costs[_fetch(i, ours, theirs, norms, unit, market) :]
         if j >= 0:  # The path came to i by taking its j.
@@ -253,115 +243,3 @@ def _closest(least: int, bits: Ints, owner: Ints) -> Any:
         rank, slack = (j, _TIE) if owner[j] < 0 else (m + j, 0)
         best = min(best, np.int32(rank if bits[j] - least <= slack else 2 * m))
     return best - m if best >= m else best
-
-
-@stage
-def _in_line(ours: Side, theirs: Side) -> bool:
-    """Whether all bars run upwards, longest first, from one birth as in Rips H0 or to one death."""
-    one_birth = one_death = True
-    for births, deaths, _ in (ours, theirs):
-        for bar in range(len(births)):
-            last = max(bar - 1, 0)
-            nested = births[last] <= births[bar] <= deaths[bar] <= deaths[last]
-            one_birth &= nested and births[bar] == ours.births[0]
-            one_death &= nested and deaths[bar] == ours.deaths[0]
-    return one_birth or one_death
-
-
-@jit
-def _align(
-    ours: Side, theirs: Side, norms: Norms, unit: float, exits: Floats, savings: Floats, mate: Ints
-) -> None:
-    """On a line, edges need never cross, so the best matching is an alignment of two sequences.
-
-    It is traced back through a table of moves, of which only one band of rows is held at a time.
-    """
-    n, m = len(exits), len(savings)
-    height = min(n, max(_MOST_MOVES // m, int(math.sqrt(8 * n))))
-    moves, costs = np.empty((height, m), np.int8), np.empty(m)
-    bests = np.zeros(((n - 1) // height + 1, m))  # Each band's row of costs, as it begins.
-    for i in range((len(bests) - 1) * height):
-        band, row = divmod(i, height)
-        _edges(ours.births[i], ours.deaths[i], theirs, norms, unit, costs)
-        _advance(bests[band + (row > 0)], costs, exits[i], savings, bests[band + 1], moves[row])
-    i, j = n - 1, m - 1
-    while i >= 0 and j >= 0:
-        best, top = bests[i // height], i - i % height
-        for row in range(top, i + 1):
-            _edges(ours.births[row], ours.deaths[row], theirs, norms, unit, costs[: j + 1])
-            _advance(best, costs[: j + 1], exits[row], savings, best, moves[row - top])
-        while i >= top and j >= 0:
-            move = moves[i - top, j]
-            if move == _JOIN:
-                mate[i] = j
-            i, j = i - (move != _PASS_THEIRS), j - (move != _PASS_OURS)
-
-
-@stage
-def _advance(
-    before: Floats, costs: Floats, exit_: float, savings: Floats, best: Floats, moves: Ints
-) -> None:
-    """Take in one more of our bars. ``best[j]`` is the least change in cost from bars up to j."""
-    corner = left = 0.0
-    for j in range(len(costs)):
-        above, joined = before[j], corner + (costs[j] - savings[j] - exit_)
-        stays = left <= min(above, joined)
-        moves[j] = _PASS_THEIRS if stays else _PASS_OURS if above <= joined else _JOIN
-        best[j] = left = min(left, min(above, joined))
-        corner = above
-
-
-@stage
-def norm(x: float, y: float, ground: float) -> float:
-    """The length of (x, y)."""
-    high, low = max(abs(x), abs(y)), min(abs(x), abs(y))
-    if ground == np.inf or low == 0:
-        return high
-    return high * (1 + (low / high) ** ground) ** (1 / ground)
-
-
-@stage
-def _powers(lengths: Floats, p: float) -> None:
-    if p == 2:
-        for j in range(len(lengths)):
-            lengths[j] *= lengths[j]
-    elif p == 0.5:
-        for j in range(len(lengths)):
-            lengths[j] = np.sqrt(lengths[j])
-    elif p != 1:
-        for j in range(len(lengths)):
-            lengths[j] **= p
-    for j in range(len(lengths)):
-        lengths[j] = lengths[j] if lengths[j] < _CAP else _CAP
-
-
-@stage
-def _exits(side: Side, norms: Norms, unit: float, out: Floats) -> None:
-    """The cost of sending each bar to the diagonal."""
-    slant = 2 ** (1 / norms.ground)
-    for bar in range(len(out)):
-        out[bar] = side.halves[bar] / unit * slant
-    _powers(out, norms.p)
-
-
-@stage
-def _edges(
-    birth: float, death: float, theirs: Side, norms: Norms, unit: float, out: Floats
-) -> None:
-    """The costs from one bar to all of theirs. The usual norms have loops that vectorise."""
-    births, deaths, scale, p = theirs.births, theirs.deaths, 1 / unit, norms.p
-    if norms.ground == np.inf:
-        for j in range(len(out)):
-            x, y = abs(births[j] - birth), abs(deaths[j] - death)
-            out[j] = (x if x > y else y) * scale
-    elif norms.ground == 2:
-        for j in range(len(out)):
-            out[j] = ((births[j] - birth) * scale) ** 2 + ((deaths[j] - death) * scale) ** 2
-        p /= 2
-    elif norms.ground == 1:
-        for j in range(len(out)):
-            out[j] = (abs(births[j] - birth) + abs(deaths[j] - death)) * scale
-    else:
-        for j in range(len(out)):
-            out[j] = norm(births[j] - birth, deaths[j] - death, norms.ground) * scale
-    _powers(out, p)

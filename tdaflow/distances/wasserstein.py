@@ -9,8 +9,9 @@ from pydantic import BeforeValidator, Field
 from tdaflow.core.bars import Bars
 from tdaflow.core.errors import InputError
 from tdaflow.core.jit import Floats, Ints, jit
-from tdaflow.distances.assignment import Norms, assign, norm
+from tdaflow.distances.assignment import assign
 from tdaflow.distances.base import Cost, Order
+from tdaflow.distances.costs import Norms, norm
 from tdaflow.distances.matching import MatchingDistance, Ranked, Side, parts
 from tdaflow.distances.pairs import add_power
 from tdaflow.distances.zorder import z_order
