@@ -146,7 +146,7 @@ def test_a_run_on_threads_loads_no_library_that_it_does_not_need(tmp_path):
     project.feed(table(200))
     command = [sys.executable, "-X", "importtime", "-m", "tdaflow", "run", project.pipeline]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition(" ")[2] for line in result.stderr.splitlines()}
+    loaded = {line.rpartition(" ")[2].partition(".")[0] for line in result.stderr.splitlines()}
     assert "xarray" in loaded
     assert not loaded & {"distributed", "matplotlib", "rich", "sklearn"}
 
