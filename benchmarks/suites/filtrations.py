@@ -31,9 +31,8 @@ def rows(wanted: Callable[[str], bool]) -> Iterator[Row]:
         return list(rng.random((count, *shape)))
 
     rips = partial(RipsPersistence, homology_coeff_field=2)
-    on_a_par = {
+    handed_over = {
         "Alpha, 1,000 points in 2-d": (tda.Alpha(), clouds(24, 1000, 2), peer(tda.Alpha())),
-        "Cubical, 128 by 128": (tda.Cubical(), clouds(200, 128, 128), peer(tda.Cubical())),
         "Rips to H2, 100 points": (
             tda.Rips((0, 1, 2)),
             clouds(48, 100, 3),
@@ -45,9 +44,12 @@ def rows(wanted: Callable[[str], bool]) -> Iterator[Row]:
             rips([0, 1], homology_coeff_field=3).fit_transform,
         ),
     }
-    for label, (filtration, items, theirs) in on_a_par.items():
+    for label, (filtration, items, theirs) in handed_over.items():
         jobs[label] = partial(_against_gudhi, filtration, items, theirs, len(items), OVERHEAD)
         jobs[f"{label}, two threads"] = partial(_two_threads, filtration, items)
+    frames, cubical = clouds(200, 128, 128), tda.Cubical()
+    jobs["Cubical, 128 by 128"] = partial(_against_gudhi, cubical, frames, peer(cubical), 200, 2)
+    jobs["Cubical, 128 by 128, two threads"] = partial(_two_threads, cubical, frames)
     jobs["Rips H0 alone, 500 points"] = partial(
         _against_gudhi, tda.Rips(0), clouds(400, 500, 3), rips([0]).fit_transform, 8, 2
     )
