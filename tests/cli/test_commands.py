@@ -151,6 +151,15 @@ def test_a_run_on_threads_loads_no_library_that_it_does_not_need(tmp_path):
     assert not loaded & {"distributed", "matplotlib", "rich", "sklearn"}
 
 
+def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
+    project = Project(tmp_path, STEPS)
+    project.feed(table(200))
+    command = [sys.executable, "-m", "tdaflow", "run", "--rebuild", project.pipeline]
+    fresh = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
+    runs = [subprocess.run(command, capture_output=True, env=fresh, check=True) for _ in range(2)]
+    assert [run.stderr.count(b"Compiling") for run in runs] == [1, 0]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_progress_bars(tmp_path):
     project = Project(tmp_path)
