@@ -99,6 +99,11 @@ class Bars:
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
+    def marked_counts(self) -> Ints:
+        """`counts` with -1 for a missing diagram, as `from_counts` takes them."""
+        return np.where(self.missing, -1, self.counts)
+
+    @property
     def owners(self) -> Ints:
         """The diagram that each bar belongs to."""
         return np.arange(len(self)).repeat(self.counts)
@@ -142,7 +147,7 @@ class Bars:
         if size == len(self):
             return self
         counts = np.full(size, -1)
-        counts[positions] = np.where(self.missing, -1, self.counts)
+        counts[positions] = self.marked_counts
         return Bars.from_counts(self.points, counts)
 
     def upright(self) -> Self:

@@ -48,7 +48,7 @@ def assembled(blocks: list[Block], chunks: Chunks) -> Block:
         return blocks.pop()
     places, counts = regions(chunks), np.empty(tuple(map(sum, chunks)), np.int64)
     for place, block in zip(places, blocks, strict=True):
-        counts[place] = np.where(block.bars.missing, -1, block.bars.counts).reshape(block.shape)
+        counts[place] = block.bars.marked_counts.reshape(block.shape)
     whole = Bars.from_counts(np.empty((sum(len(b.bars.points) for b in blocks), 2)), counts)
     starts = whole.offsets[:-1].reshape(counts.shape)
     end_to_end = math.prod(map(len, chunks[1:])) == 1

@@ -19,7 +19,7 @@ def bare(times: pd.Index) -> np.ndarray:
     return (times.tz_convert(None) if zone_of(times) else times).to_numpy()
 
 
-def zoned(times: np.ndarray, zone: tzinfo | None) -> Any:
+def zoned(times: np.ndarray, zone: tzinfo | str | None) -> Any:
     """`bare` times in their zone again. Only one dimension can have one."""
     if zone is None or times.ndim != 1:
         return times

@@ -166,7 +166,7 @@ def _write_block(block: Block, points: Target, slot: int) -> _Written:
     return _Written(
         np.broadcast_to(slot, block.shape),
         bars.offsets[:-1].reshape(block.shape),
-        np.where(bars.missing, -1, bars.counts).reshape(block.shape),
+        bars.marked_counts.reshape(block.shape),
         not only_roots(bars, np.flatnonzero(bars.deaths == np.inf)),
     )
 

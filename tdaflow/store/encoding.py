@@ -14,6 +14,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from tdaflow.core.errors import StoreError
+from tdaflow.lazy.zones import bare, zone_of
 
 _CALENDAR = "proleptic_gregorian"
 _SINCE = {"microseconds since 1970-01-01": "us", "nanoseconds since 1970-01-01": "ns"}
@@ -23,8 +24,8 @@ _DURATIONS |= {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 def encoded(name: str, variable: xr.Variable, units: Any = None) -> xr.Variable:
     """The variable as numbers or text. Times are counted in ``units``, if those are of time."""
-    if isinstance(variable.dtype, pd.DatetimeTZDtype):
-        data = pd.DatetimeIndex(variable.data).tz_convert(None).to_numpy()
+    if zone_of(variable):
+        data = bare(pd.DatetimeIndex(variable.data))
     else:  # What objects and text are to become can be told only from their values.
         is_lazy = variable.chunks is not None and variable.dtype.kind not in "OST"
         data = variable.data if is_lazy else variable.values

@@ -11,6 +11,7 @@ import xarray as xr
 
 from tdaflow.core.errors import StoreError
 from tdaflow.lazy.chunking import block_shape
+from tdaflow.lazy.zones import zone_of, zoned
 from tdaflow.store.chunks import Pick
 from tdaflow.store.commit import Draft
 from tdaflow.store.encoding import decoded, encoded, scale_of, zone_name
@@ -39,7 +40,7 @@ def write_coords(draft: Draft, coords: xr.Coordinates) -> list[da.Array]:
     labels = labels.drop_vars(tuples).reset_index(list(stacked))
     names = [str(name) for name in labels.coords]
     if draft.base is None:
-        zones = {n: zone_name(n, tz) for n in names if (tz := getattr(labels[n].dtype, "tz", None))}
+        zones = {n: zone_name(n, tz) for n in names if (tz := zone_of(labels[n]))}
         draft.state.record.update(coords=names, stacked=stacked, zones=zones)
         if beside := [name for name in names if name not in labels.dims]:
             draft.state.attrs["coordinates"] = " ".join(beside)
@@ -107,7 +108,7 @@ def read_coords(snapshot: Snapshot, start: int = 0) -> xr.Coordinates:
         variable = _variable(snapshot, name, start, lazy=False)
         values = variable.values
         if zone := record["zones"].get(name):
-            values = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
+            values = zoned(values, zone)
         elif variable.dims == (name,) and values.dtype.kind in "Mif" and values.itemsize > 2:
             values = pd.Index(values, copy=False)  # xarray would copy them into its index.
         labels[name] = (variable.dims, values, variable.attrs)
