@@ -163,25 +163,9 @@ def test_a_task_that_outlives_its_commit_cannot_undo_the_next(tmp_path):
     assert_same(tda.load(tmp_path), series)
 
 
-def test_a_task_that_stalls_after_its_check_cannot_undo_the_next_run(folder, monkeypatch):
-    series, check = sensors(9), Fence.check
-    tda.save(series[:5], folder)
-    with writing(Place.at(folder)) as cancelled:
-        late = cancelled.extend().array("values")
-
-    def stalling(fence):
-        check(fence)
-        monkeypatch.undo()
-        append(folder, series[5:])
-
-    monkeypatch.setattr(Fence, "check", stalling)
-    with pytest.raises(tda.LockedError):
-        late.write(whole((6, 3)), [Piece(whole((6, 3)), series.values[:6])])
-    assert_same(tda.load(folder), series)
-
-
-def test_a_late_write_that_cannot_be_stopped_is_reported(monkeypatch):
-    url, series, check = f"memory://{uuid4()}", sensors(9), Fence.check
+def late_write(url, series, monkeypatch):
+    """A cancelled run's task passes its check, and writes only after the next run's append."""
+    check = Fence.check
     tda.save(series[:5], url)
     with writing(Place.at(url)) as cancelled:
         late = cancelled.extend().array("values")
@@ -192,8 +176,20 @@ def test_a_late_write_that_cannot_be_stopped_is_reported(monkeypatch):
         append(url, series[5:])
 
     monkeypatch.setattr(Fence, "check", stalling)
+    return lambda: late.write(whole((6, 3)), [Piece(whole((6, 3)), series.values[:6])])
+
+
+def test_a_task_that_stalls_after_its_check_cannot_undo_the_next_run(folder, monkeypatch):
+    write = late_write(folder, series := sensors(9), monkeypatch)
+    with pytest.raises(tda.LockedError):
+        write()
+    assert_same(tda.load(folder), series)
+
+
+def test_a_late_write_that_cannot_be_stopped_is_reported(monkeypatch):
+    write = late_write(f"memory://{uuid4()}", sensors(9), monkeypatch)
     with pytest.raises(tda.StoreError, match="may have lost values"):
-        late.write(whole((6, 3)), [Piece(whole((6, 3)), series.values[:6])])
+        write()
 
 
 def test_a_commit_that_stalls_on_its_way_cannot_publish_the_next_runs_chunks(
